@@ -1,0 +1,1 @@
+"""Turns tensor programs into buffer programs in xDSL, and manages those buffers."""

@@ -1,0 +1,1 @@
+"""The checking interpreter. It shares no logic with the passes."""

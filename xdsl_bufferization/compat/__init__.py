@@ -1,0 +1,1 @@
+"""How stock xDSL classes and tables are patched."""

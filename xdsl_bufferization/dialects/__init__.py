@@ -1,0 +1,1 @@
+"""xDSL's dialects, completed to MLIR 22."""

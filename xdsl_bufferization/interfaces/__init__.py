@@ -1,0 +1,1 @@
+"""What an op can say of itself: the contract for other people's ops."""

@@ -1,0 +1,1 @@
+"""One module per dialect: how its ops implement the interfaces."""
