@@ -1,0 +1,3 @@
+"""xDSL's affine dialect, completed."""
+
+from xdsl.dialects.affine import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""xDSL's arith dialect, completed."""
+
+from xdsl.dialects.arith import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""xDSL's func dialect, completed."""
+
+from xdsl.dialects.func import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""xDSL's vector dialect, completed."""
+
+from xdsl.dialects.vector import *  # noqa: F403
