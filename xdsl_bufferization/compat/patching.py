@@ -1,0 +1,78 @@
+"""Changes a stock xDSL class in place, so that `isinstance` and users' code keep working."""
+
+import os
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+from xdsl.ir import Operation
+from xdsl.irdl import IRDLOperation, OpDef
+from xdsl.irdl.operations import get_accessors_from_op_def
+
+_Class = TypeVar("_Class", bound=type)
+
+_METHODS = (FunctionType, classmethod, staticmethod, property)
+
+
+def stock_syntax_wanted() -> bool:
+    """Whether ops that xDSL prints only in generic form are to stay so."""
+    return os.environ.get("XDSL_BUFFERIZATION_STOCK_SYNTAX", "0") not in ("", "0")
+
+
+def amend(changes: _Class) -> _Class:
+    """Moves the body of the decorated class into its base class, and returns that base.
+
+    Methods replace those of the base. `super()` does not work in them: keep the stock method in
+    a variable beforehand. Where the base is an op:
+
+    - an operand, result, region or property replaces the one of its name, or is added;
+    - `irdl_options` are added;
+    - `verify_` replaces the op's own check, and runs after that of its fields and traits;
+    - `assembly_format` replaces `parse` and `print`, but for one that the body also defines.
+    """
+    stock: type = changes.__bases__[0]
+    body = vars(changes)
+    members = {name: member for name, member in body.items() if isinstance(member, _METHODS)}
+    if issubclass(stock, IRDLOperation):
+        members = _op_members(stock, dict(body), members)
+    for name, member in members.items():
+        setattr(stock, name, member)
+    return cast(_Class, stock)
+
+
+def _op_members(
+    stock: type[IRDLOperation], body: dict[str, Any], methods: dict[str, Any]
+) -> dict[str, Any]:
+    """Updates the definition of `stock`, and gives the members that follow from it."""
+    fields = {
+        name: member
+        for name, member in body.items()
+        if name not in methods and not name.startswith("_") and not name.isupper()
+    }
+    definition = stock.get_irdl_definition()
+    changes = OpDef.from_pyrdl(type("Changes", (IRDLOperation,), {"name": stock.name, **fields}))
+    _merge(definition, changes)
+
+    # Compiling a format is slow, so the stock one is left out.
+    stock_format, definition.assembly_format = definition.assembly_format, changes.assembly_format
+    derived = get_accessors_from_op_def(definition, methods.get("verify_"))
+    definition.assembly_format = changes.assembly_format or stock_format
+
+    members = derived | methods
+    if "verify_" in methods:
+        members["verify_"] = derived["verify_"]
+    else:
+        del members["verify_"]
+    if stock.print is Operation.print and stock_syntax_wanted():
+        members.pop("print", None)
+    return members
+
+
+def _merge(definition: OpDef, changes: OpDef) -> None:
+    definition.operands = list(dict(definition.operands + changes.operands).items())
+    definition.results = list(dict(definition.results + changes.results).items())
+    definition.regions = list(dict(definition.regions + changes.regions).items())
+    definition.properties |= changes.properties
+    definition.attributes |= changes.attributes
+    definition.accessor_names |= changes.accessor_names
+    definition.custom_directives |= changes.custom_directives
+    definition.options += changes.options

@@ -1,0 +1,65 @@
+"""Adds ops to dialects that xDSL, or another plugin, has already defined."""
+
+# A context and a dialect have no public way to grow.
+# pyright: reportPrivateUsage=false
+
+from collections.abc import Callable, Iterable
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import UnregisteredAttr, UnregisteredOp
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
+
+DialectFactory = Callable[[], Dialect]
+
+
+def extended(
+    dialect: Dialect,
+    ops: Iterable[type[Operation]] = (),
+    attributes: Iterable[type[Attribute]] = (),
+) -> Dialect:
+    """A copy of `dialect` that also has those of `ops` and `attributes` whose names it lacks."""
+    op_names = {op.name for op in dialect.operations}
+    attribute_names = {attribute.name for attribute in dialect.attributes}
+    return Dialect(
+        dialect.name,
+        [*dialect.operations, *(op for op in ops if op.name not in op_names)],
+        [*dialect.attributes, *(new for new in attributes if new.name not in attribute_names)],
+        dialect._interfaces,
+    )
+
+
+def extended_lazily(factory: DialectFactory, additions: DialectFactory) -> DialectFactory:
+    """A factory for the dialect of `factory`, extended by that of `additions`."""
+
+    def load() -> Dialect:
+        dialect, added = factory(), additions()
+        return extended(dialect, added.operations, added.attributes)
+
+    return load
+
+
+def extend_context(ctx: Context, name: str, additions: DialectFactory) -> None:
+    """Gives `ctx` all of `additions`, whether or not it knows or has loaded the dialect."""
+    factory = extended_lazily(ctx._registered_dialects.get(name, additions), additions)
+    ctx._registered_dialects[name] = factory
+    if name not in ctx._loaded_dialects:
+        _forget_unregistered(ctx, name)
+        return
+    dialect = ctx._loaded_dialects[name] = factory()
+    _forget_unregistered(ctx, name)
+    for op in dialect.operations:
+        ctx._loaded_ops.setdefault(op.name, op)
+    for attribute in dialect.attributes:
+        if issubclass(attribute, TypeAttribute):
+            ctx._loaded_types.setdefault(attribute.name, attribute)
+        else:
+            ctx._loaded_attrs.setdefault(attribute.name, attribute)
+
+
+def _forget_unregistered(ctx: Context, dialect_name: str) -> None:
+    """Drops the stand-ins that `ctx` made for names of the dialect that it did not know."""
+    for table in (ctx._loaded_ops, ctx._loaded_attrs, ctx._loaded_types):
+        for name, known in list(table.items()):
+            stand_in = issubclass(known, UnregisteredOp | UnregisteredAttr)
+            if stand_in and name.startswith(f"{dialect_name}."):
+                del table[name]

@@ -1,0 +1,3 @@
+"""The bufferization dialect."""
+
+from xdsl.dialects.bufferization import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""The tensor dialect."""
+
+from xdsl.dialects.tensor import *  # noqa: F403
