@@ -1,3 +1,66 @@
-"""xDSL's linalg dialect, completed."""
+"""xDSL's linalg dialect, with every structured op of MLIR 22, and one view of them all."""
 
-from xdsl.dialects.linalg.ops import *  # noqa: F403
+from xdsl.dialects import linalg as _stock
+from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
+from xdsl.dialects.linalg.ops import AddOp, CopyOp, FillOp, MatmulOp, MulOp, YieldOp
+from xdsl.ir import Operation
+
+from xdsl_bufferization.compat.registration import extended
+from xdsl_bufferization.dialects.linalg.attributes import (
+    ElementwiseKind,
+    ElementwiseKindAttr,
+    TypeFn,
+    TypeFnAttr,
+)
+from xdsl_bufferization.dialects.linalg.dimensional import BroadcastOp, MapOp, ReduceOp, TransposeOp
+from xdsl_bufferization.dialects.linalg.generic import GenericOp, IndexOp
+from xdsl_bufferization.dialects.linalg.named import NAMED_OPS, ContractOp, ElementwiseOp
+from xdsl_bufferization.dialects.linalg.structured import Structure, structure
+from xdsl_bufferization.dialects.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
+
+__all__ = [
+    "NAMED_OPS",
+    "STRUCTURED_OPS",
+    "AddOp",
+    "BroadcastOp",
+    "ContractOp",
+    "CopyOp",
+    "ElementwiseKind",
+    "ElementwiseKindAttr",
+    "ElementwiseOp",
+    "FillOp",
+    "GenericOp",
+    "IndexOp",
+    "IteratorType",
+    "IteratorTypeAttr",
+    "Linalg",
+    "MapOp",
+    "MatmulOp",
+    "MulOp",
+    "PackOp",
+    "ReduceOp",
+    "SoftmaxOp",
+    "Structure",
+    "TransposeOp",
+    "TypeFn",
+    "TypeFnAttr",
+    "UnPackOp",
+    "YieldOp",
+    "structure",
+]
+
+STRUCTURED_OPS: tuple[type[Operation], ...] = (
+    GenericOp,
+    MapOp,
+    ReduceOp,
+    BroadcastOp,
+    TransposeOp,
+    *NAMED_OPS.values(),
+)
+"""Every op that `structure` takes. The tuple is long: look `type(op)` up in a set made of it."""
+
+Linalg = extended(
+    _stock.Linalg,
+    [*STRUCTURED_OPS, SoftmaxOp, PackOp, UnPackOp],
+    [TypeFnAttr, ElementwiseKindAttr],
+)

@@ -1,0 +1,90 @@
+"""The pieces of syntax that the structured ops share."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.dialects.builtin import MemRefType, TensorType
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from xdsl_bufferization.dialects.op_parts import parse_i64_array
+
+
+def element_type(value: SSAValue) -> Attribute:
+    """What a body sees of an operand. A vector is one element."""
+    kind: Attribute = value.type
+    if isinstance(kind, TensorType | MemRefType):
+        return cast("TensorType | MemRefType", kind).element_type
+    return kind
+
+
+def tensor_types(outputs: Sequence[SSAValue]) -> list[Attribute]:
+    """The result types of an op with these outputs."""
+    return [output.type for output in outputs if isinstance(output.type, TensorType)]
+
+
+def parse_operands(parser: Parser, keyword: str) -> Sequence[SSAValue]:
+    """`keyword(%a, %b : A, B)`, which may be left out."""
+    position = parser.pos
+    if parser.parse_optional_keyword(keyword) is None:
+        return ()
+    parser.parse_punctuation("(")
+    if parser.parse_optional_punctuation(")"):
+        return ()
+    names = parser.parse_comma_separated_list(
+        parser.Delimiter.NONE, parser.parse_unresolved_operand
+    )
+    parser.parse_punctuation(":")
+    types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    parser.parse_punctuation(")")
+    return parser.resolve_operands(names, types, position)
+
+
+def print_operands(
+    printer: Printer, inputs: Sequence[SSAValue], outputs: Sequence[SSAValue], colon: str = " : "
+) -> None:
+    for keyword, values in (("ins", inputs), ("outs", outputs)):
+        if values:
+            printer.print_string(f" {keyword}(")
+            printer.print_list(values, printer.print_ssa_value)
+            printer.print_string(colon)
+            printer.print_list((value.type for value in values), printer.print_attribute)
+            printer.print_string(")")
+
+
+def parse_trailing_attributes(parser: Parser) -> dict[str, Attribute]:
+    """`attrs = {...}`, which may be left out."""
+    if parser.parse_optional_keyword("attrs") is None:
+        return {}
+    parser.parse_punctuation("=")
+    return parser.parse_optional_attr_dict()
+
+
+def parse_results(parser: Parser) -> Sequence[Attribute]:
+    """`-> A, B` with or without brackets, which may be left out."""
+    if parser.parse_optional_punctuation("->") is None:
+        return ()
+    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    if types is None:
+        return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    return types
+
+
+def print_results(printer: Printer, op: Operation) -> None:
+    if op.results:
+        several = len(op.results) > 1
+        printer.print_string(" -> (" if several else " -> ")
+        printer.print_list(op.result_types, printer.print_attribute)
+        printer.print_string(")" if several else "")
+
+
+def parse_dimensions(parser: Parser, keyword: str) -> Attribute:
+    """`keyword = [0, 1]`."""
+    parser.parse_keyword(keyword)
+    parser.parse_punctuation("=")
+    return parse_i64_array(parser)
+
+
+def print_dimensions(printer: Printer, keyword: str, values: Sequence[int]) -> None:
+    printer.print_string(f" {keyword} = {list(values)}")
