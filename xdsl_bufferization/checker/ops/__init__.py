@@ -1,0 +1,38 @@
+"""What each op does. Importing a module of this folder registers its handlers."""
+
+from xdsl.ir import Operation
+
+from xdsl_bufferization.checker.machine import Handler
+from xdsl_bufferization.checker.ops import (
+    affine,
+    arithmetic,
+    bufferization,
+    control_flow,
+    linalg,
+    linalg_unstructured,
+    memref,
+    memref_views,
+    parallel_loops,
+    tensor,
+    vector,
+)
+
+__all__ = [
+    "affine",
+    "arithmetic",
+    "bufferization",
+    "control_flow",
+    "handler_by_kind",
+    "linalg",
+    "linalg_unstructured",
+    "memref",
+    "memref_views",
+    "parallel_loops",
+    "tensor",
+    "vector",
+]
+
+
+def handler_by_kind(op: Operation) -> Handler | None:
+    """The handler of an op that has none under its own name."""
+    return linalg.run_structured if linalg.is_structured(op) else None

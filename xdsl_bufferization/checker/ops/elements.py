@@ -1,0 +1,140 @@
+"""Checked access to the elements and slices of a tensor or a buffer."""
+
+from collections.abc import Sequence
+from operator import mul
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import Attribute, Operation
+
+from xdsl_bufferization.checker.buffers import Buffer
+from xdsl_bufferization.checker.faults import Fault, FaultKind, shape_text
+from xdsl_bufferization.checker.machine import Machine
+from xdsl_bufferization.checker.ops.operands import attribute, filled_in, numbers, split
+from xdsl_bufferization.checker.values import (
+    HANDLE,
+    TAINT,
+    Data,
+    Index,
+    Shape,
+    dtype_of,
+    static_shape,
+)
+
+Container = Data | Buffer
+
+
+def out_of_bounds(container: Container, what: str) -> Fault:
+    problem = f"reaches {what} of the shape {shape_text(container.shape)}"
+    if isinstance(container, Buffer):
+        return container.allocation.fault(FaultKind.OUT_OF_BOUNDS, problem)
+    return Fault(FaultKind.OUT_OF_BOUNDS, problem)
+
+
+def in_bounds(container: Container, index: Sequence[Any]) -> Index:
+    for dim, (place, size) in enumerate(zip(index, container.shape, strict=True)):
+        low = high = place
+        if isinstance(place, np.ndarray):
+            places: Any = place  # pyright: ignore[reportUnknownVariableType]
+            low, high = places.min(initial=0), places.max(initial=-1)
+        if low < 0 or high >= size:
+            raise out_of_bounds(container, f"index {low if low < 0 else high} in dimension {dim}")
+    return tuple(index)
+
+
+def position(machine: Machine, container: Container, indices: Sequence[Data]) -> Index:
+    return in_bounds(container, [machine.defined(index) for index in indices])
+
+
+def read(machine: Machine, container: Container, index: Index = ()) -> Data:
+    if isinstance(container, Buffer):
+        return machine.memory.read(container, index)
+    return container.at(index)
+
+
+def write(machine: Machine, container: Container, data: Data, index: Index = ()) -> list[Data]:
+    """Gives the op's results: the new tensor, or nothing for a buffer."""
+    if isinstance(container, Buffer):
+        machine.memory.write(container, data, index)
+        return []
+    machine.reserve(container.shape, container.values.itemsize)
+    return [container.updated(index, data)]
+
+
+def as_element(machine: Machine, value: Any, dtype: np.dtype[Any]) -> Data:
+    """Packs a vector, a memref or another value that is no number into one element."""
+    if dtype.kind != "V":
+        return value
+    if dtype == HANDLE:
+        machine.memory.handles.append(value)
+        return Data(np.array((len(machine.memory.handles) - 1,), HANDLE))
+    return Data(np.void(value.values.tobytes()), TAINT(value.origin))
+
+
+def from_element(machine: Machine, element: Data, type_: Attribute) -> Any:
+    if element.values.dtype.kind != "V":
+        return element
+    if type(type_) is not VectorType:
+        return machine.memory.handles[int(machine.defined(element)["handle"])]
+    shape = static_shape(type_)
+    lanes = np.frombuffer(element.values.tobytes(), dtype_of(type_)).reshape(shape)
+    return Data(lanes, np.full(shape, element.origin, TAINT))
+
+
+def load(machine: Machine, op: Operation, container: Container, index: Index) -> list[Any]:
+    return [from_element(machine, read(machine, container, index), op.results[0].type)]
+
+
+def store(machine: Machine, value: Any, container: Container, index: Index) -> list[Data]:
+    dtype = container.dtype if isinstance(container, Buffer) else container.values.dtype
+    return write(machine, container, as_element(machine, value, dtype), index)
+
+
+class Slice(NamedTuple):
+    offsets: Shape
+    sizes: Shape
+    strides: Shape
+
+    @staticmethod
+    def of(machine: Machine, op: Operation, dynamic: Sequence[Data]) -> "Slice":
+        """`dynamic` are the operands that give offsets, sizes and strides."""
+        static = machine.once(op, _static_slice)
+        lists = filled_in([n for part in static for n in part], machine.integers(dynamic))
+        return Slice(*map(tuple, split(lists, map(len, static))))
+
+    def within(self, container: Container) -> "Slice":
+        for dim, (offset, size, stride, bound) in enumerate(
+            zip(*self, container.shape, strict=True)
+        ):
+            last = offset + (size - 1) * stride
+            if size < 0 or (size and not (0 <= offset < bound and 0 <= last < bound)):
+                raise out_of_bounds(container, f"indices {offset} to {last} in dimension {dim}")
+        return self
+
+    def view_of(self, buffer: Buffer) -> Buffer:
+        shift = sum(map(mul, self.offsets, buffer.strides))
+        strides = list(map(mul, self.strides, buffer.strides))
+        return buffer.view(self.sizes, strides, buffer.offset + shift)
+
+    @property
+    def index(self) -> Index:
+        ranges = zip(*self, strict=True)
+        if all(stride > 0 for stride in self.strides):
+            return tuple(slice(start, start + size * step, step) for start, size, step in ranges)
+        return np.ix_(*[start + step * np.arange(size) for start, size, step in ranges])
+
+
+def _static_slice(op: Operation) -> list[list[int]]:
+    return [numbers(attribute(op, f"static_{part}")) for part in ("offsets", "sizes", "strides")]
+
+
+def kept_dimensions(op: Operation) -> list[int]:
+    """The dimensions of a slice that remain in its result, which may drop sizes of 1."""
+    sizes, shape = _static_slice(op)[1], static_shape(op.results[0].type)
+    kept: list[int] = []
+    for dim, size in enumerate(sizes):
+        can_drop = size == 1 and len(sizes) - dim > len(shape) - len(kept)
+        if not can_drop or shape[len(kept) : len(kept) + 1] == (1,):
+            kept.append(dim)
+    return kept

@@ -1,0 +1,262 @@
+"""`xdsl-check-buffers`, and `check_buffers`, which does the same from Python."""
+
+import argparse
+import re
+import sys
+from bisect import bisect_right
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
+from xdsl.ir import Operation
+from xdsl.parser import Parser
+from xdsl.passes import ModulePass, PassPipeline
+from xdsl.universe import Universe
+from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
+
+from xdsl_bufferization import register
+from xdsl_bufferization.checker import CannotCheck, Fault, FaultKind
+from xdsl_bufferization.checker.comparison import Baseline, Guarantees
+from xdsl_bufferization.checker.machine import Limits
+from xdsl_bufferization.checker.observation import Observation
+from xdsl_bufferization.checker.values import Data, element_type, format_of
+from xdsl_bufferization.compat.errors import BufferizationError
+from xdsl_bufferization.compat.nesting import room_to_recurse
+
+__all__ = ["Report", "Run", "check_buffers", "main"]
+
+Pipeline = str | ModulePass | Sequence[ModulePass]
+
+_FREEING = {"bufferize", "buffer-deallocation-pipeline", "ownership-based-buffer-deallocation"}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One call of the entry function."""
+
+    allocs: int
+    """Heap allocations."""
+    copied: int
+    """Bytes moved by copies between buffers."""
+    peak: int
+    """The most bytes live at once on the heap, on the stack and in writable globals."""
+    results: tuple[Any, ...]
+    """A NumPy array or scalar for each result of the source, also one that became a parameter."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """The runs on one line of arguments. With no pipeline, `after` is `before`."""
+
+    args: str
+    before: Run
+    after: Run
+    undefined: int
+    """How many elements the source leaves uninitialized. They were not compared."""
+    others: tuple["Report", ...] = ()
+    """The reports on further lines of arguments."""
+
+
+def check_buffers(
+    source: str | ModuleOp,
+    pipeline: Pipeline | None = None,
+    *,
+    entry: str | None = None,
+    args: str | Sequence[str] | None = None,
+    seed: int = 0,
+    max_steps: int = Limits.steps,
+    max_bytes: int = Limits.bytes,
+    max_depth: int = Limits.depth,
+    context: Context | None = None,
+    name: str = "<source>",
+) -> Report:
+    """Runs `source`, and then what `pipeline` makes of it. `source` is left as it is.
+
+    `entry` and `args` default to the text's `// ENTRY:` and `// ARGS:` lines, and then to `main`
+    with seeded arguments. `context` holds dialects that no plugin gives, and `name` is what
+    messages call the text. Raises `Fault` for a fault, and `CannotCheck` for a wrong call.
+    """
+    text = source if isinstance(source, str) else ""
+    context = _completed(context)
+    passes = None if pipeline is None else _passes(pipeline)
+    module = _parse(context, source, name) if isinstance(source, str) else source.clone()
+    entry = (entry or next(iter(_headers(text, "ENTRY")), "main")).removeprefix("@")
+    lines = [args] if isinstance(args, str) else args or _headers(text, "ARGS") or [""]
+    limits = Limits(max_steps, max_bytes, max_depth)
+
+    baselines: list[Baseline] = []
+    for line in lines:
+        with _noting("" if passes is None else "before the pipeline", line):
+            baselines.append(Baseline(module, entry, line, seed, limits))
+            if passes is None:
+                baselines[-1].check_alone()
+    if passes is not None:
+        _apply(context, passes, module)
+    runs: list[tuple[str, Run, Run, int]] = []
+    for line, baseline in zip(lines, baselines, strict=True):
+        before = after = _run(baseline, baseline.seen)
+        if passes is not None:
+            with _noting("after the pipeline", line):
+                after = _run(baseline, baseline.compare(module, _guarantees(passes)))
+        runs.append((line, before, after, baseline.undefined_elements))
+    return Report(*runs[0], tuple(Report(*run) for run in runs[1:]))
+
+
+def _headers(text: str, key: str) -> list[str]:
+    return [line.strip() for line in re.findall(rf"^\ufeff?// {key}:(.*)$", text, re.MULTILINE)]
+
+
+@contextmanager
+def _noting(when: str, args: str) -> Generator[None]:
+    try:
+        yield
+    except Fault as fault:
+        if note := " ".join(filter(None, [when, args and f"with the arguments {args}"])):
+            fault.notes.append(f"found {note}")
+        raise
+
+
+def _run(baseline: Baseline, seen: Observation) -> Run:
+    def numbers(value: Any, type_: Any) -> Any:
+        if not isinstance(value, Data):
+            return None
+        is_plain = value.values.dtype.kind != "u"
+        decoded = value.values if is_plain else format_of(element_type(type_)).decode(value.values)
+        return np.array(decoded)[()]
+
+    results = map(numbers, seen.calls[0].results, baseline.entry.outputs)
+    return Run(seen.allocs, seen.copied, seen.peak, tuple(results))
+
+
+def _completed(context: Context | None) -> Context:
+    context = context or Context(allow_unregistered=True)
+    known = set(context.registered_dialect_names)
+    for name, factory in Universe.get_multiverse().all_dialects.items():
+        if name not in known:
+            context.register_dialect(name, factory)
+    register(context)
+    return context
+
+
+class _LocatingParser(Parser):
+    """Gives an op with no location its place in the text, for messages to point at."""
+
+    def __init__(self, context: Context, text: str, name: str) -> None:
+        super().__init__(context, text, name)
+        self._file = StringAttr(name)
+        self._line_starts = [0, *[match.end() for match in re.finditer("\n", text)]]
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        op = super().parse_operation()
+        if type(op.location) is UnknownLoc:
+            line = bisect_right(self._line_starts, start)
+            column = start - self._line_starts[line - 1] + 1
+            op.location = FileLineColLoc(self._file, IntAttr(line), IntAttr(column))
+        return op
+
+
+def _parse(context: Context, text: str, name: str) -> ModuleOp:
+    try:
+        with room_to_recurse():
+            module = _LocatingParser(context, text.removeprefix("\ufeff"), name).parse_module()
+            module.verify()
+    except (ParseError, DiagnosticException) as error:
+        raise CannotCheck(f"{name} is not valid IR: {error}") from error
+    except RecursionError:
+        raise CannotCheck(f"{name} is nested too deep to read") from None
+    return module
+
+
+def _passes(pipeline: Pipeline) -> Sequence[ModulePass]:
+    if not isinstance(pipeline, str):
+        return [pipeline] if isinstance(pipeline, ModulePass) else pipeline
+    try:
+        return PassPipeline.parse_spec(Universe.get_multiverse().all_passes, pipeline).passes
+    except (ValueError, ArgSpecParseError, BufferizationError) as error:
+        raise CannotCheck(str(error).removeprefix("error: ")) from None
+
+
+def _guarantees(passes: Sequence[ModulePass]) -> Guarantees:
+    whole = [pass_ for pass_ in passes if pass_.name == "bufferize"]
+    return Guarantees(
+        frees=any(pass_.name in _FREEING for pass_ in passes),
+        distinct_results=bool(whole),
+        keeps_inputs=any(getattr(pass_, "keep_inputs", False) for pass_ in whole[:1]),
+    )
+
+
+def _apply(context: Context, passes: Sequence[ModulePass], module: ModuleOp) -> None:
+    for pass_ in passes:
+        pass_.apply(context, module)
+        try:
+            with room_to_recurse():
+                module.verify()
+        except DiagnosticException as error:
+            raise Fault(FaultKind.INVALID_IR, f"after {pass_.name}: {error}") from error
+
+
+def _positive(text: str) -> int:
+    if (number := int(text)) <= 0:
+        raise argparse.ArgumentTypeError(f"{text} is not positive")
+    return number
+
+
+def _command_line() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="xdsl-check-buffers",
+        description="Runs a program on tracked memory, before and after a pipeline.",
+        epilog="The exit status is 0 where all is well, 1 on a fault and 2 on a wrong call.",
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a program in MLIR syntax, or - for standard input")
+    add("-p", "--passes", dest="pipeline", help="the pipeline to check, as for xdsl-opt -p")
+    add("--entry", metavar="NAME", help="the function to call (default: main)")
+    add("--args", action="append", help="such as '3, true, 4x8, _'; repeat it for more runs")
+    add("--seed", type=int, default=0, help="chooses the elements of the arguments")
+    for limit, what in (("steps", "ops run"), ("bytes", "memory"), ("depth", "nested calls")):
+        text = f"the limit on {what} (default: %(default)s)"
+        add(
+            f"--max-{limit}", type=_positive, default=getattr(Limits, limit), metavar="N", help=text
+        )
+    return parser
+
+
+def _joined_args(words: Sequence[str]) -> list[str]:
+    """`--args -1,2` would otherwise read as an unknown option."""
+    rest = iter(words)
+    return [f"--args={next(rest, '')}" if word == "--args" else word for word in rest]
+
+
+def _print(report: Report, has_pipeline: bool) -> None:
+    for one in (report, *report.others):
+        if one.args:
+            print(f"arguments: {one.args}")
+        sides = {"before": one.before, "after": one.after} if has_pipeline else {"costs": one.after}
+        for side, run in sides.items():
+            print(f"{side + ':':7} allocs={run.allocs} copied={run.copied} peak={run.peak}")
+        if one.undefined:
+            print(f"warning: {one.undefined} uninitialized elements were not compared")
+    print("ok: no faults, and the same results" if has_pipeline else "ok: no faults")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command, and gives its exit status."""
+    options = vars(_command_line().parse_args(_joined_args(sys.argv[1:] if argv is None else argv)))
+    path = options.pop("file")
+    try:
+        text = sys.stdin.read() if path == "-" else Path(path).read_text(encoding="utf-8")
+        report = check_buffers(text, name="<stdin>" if path == "-" else path, **options)
+    except (OSError, UnicodeError, CannotCheck) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except (Fault, DiagnosticException) as error:
+        print(f"error: {str(error).removeprefix('error: ')}", file=sys.stderr)
+        return 1
+    _print(report, options["pipeline"] is not None)
+    return 0
