@@ -1,6 +1,7 @@
 """Changes a stock xDSL class in place, so that `isinstance` and users' code keep working."""
 
 import os
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -9,6 +10,7 @@ from xdsl.irdl import IRDLOperation, OpDef
 from xdsl.irdl.operations import get_accessors_from_op_def
 
 _Class = TypeVar("_Class", bound=type)
+_Member = TypeVar("_Member")
 
 _METHODS = (FunctionType, classmethod, staticmethod, property)
 
@@ -37,6 +39,16 @@ def amend(changes: _Class) -> _Class:
     for name, member in members.items():
         setattr(stock, name, member)
     return cast(_Class, stock)
+
+
+def replace(owner: type, name: str) -> Callable[[_Member], _Member]:
+    """Makes the decorated function a method of `owner`, for a class that `amend` cannot extend."""
+
+    def install(member: _Member) -> _Member:
+        setattr(owner, name, member)
+        return member
+
+    return install
 
 
 def _op_members(

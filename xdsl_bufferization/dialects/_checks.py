@@ -1,0 +1,97 @@
+"""Constraints and checks that the verifiers of several dialects share."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import TypeAlias
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+)
+from xdsl.dialects.utils import verify_dynamic_index_list
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import base
+from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
+
+AnyMemRef: TypeAlias = MemRefType | UnrankedMemRefType
+AnyTensor: TypeAlias = TensorType | UnrankedTensorType
+
+ANY_MEMREF = base(MemRefType) | base(UnrankedMemRefType)
+ANY_TENSOR = base(TensorType) | base(UnrankedTensorType)
+
+
+def require(holds: object, message: str) -> None:
+    if not holds:
+        raise VerifyException(message)
+
+
+def shape_of(type: Attribute) -> tuple[int, ...] | None:
+    """The shape of a tensor or memref type, or `None` if it is unranked."""
+    return type.get_shape() if isinstance(type, TensorType | MemRefType) else None
+
+
+def element_of(type: Attribute) -> Attribute:
+    assert isa(type, AnyTensor | AnyMemRef)
+    return type.element_type
+
+
+def check_same_elements(first: Attribute, second: Attribute) -> None:
+    if element_of(first) != element_of(second):
+        raise VerifyException(f"{first} and {second} must have the same element type")
+
+
+def shapes_agree(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether the two shapes can be equal at run time."""
+    return len(first) == len(second) and all(
+        a == b or DYNAMIC_INDEX in (a, b) for a, b in zip(first, second, strict=True)
+    )
+
+
+def check_shapes_agree(first: Attribute, second: Attribute) -> None:
+    a, b = shape_of(first), shape_of(second)
+    if a is not None and b is not None and not shapes_agree(a, b):
+        raise VerifyException(f"{first} and {second} must have the same shape")
+
+
+def check_indices(indexed: SSAValue, indices: Sequence[SSAValue]) -> None:
+    if len(shape_of(indexed.type) or ()) != len(indices):
+        raise VerifyException(f"expected an index for each dimension of {indexed.type}")
+
+
+def check_mixed_list(
+    static: DenseArrayBase[IntegerType], dynamic: Sequence[SSAValue], name: str, length: int
+) -> None:
+    """Checks a list such as `[%a, 4]`, which is kept as an array and as operands."""
+    require(len(static) == length, f"expected {length} {name}, but got {len(static)}")
+    verify_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX, f" in the {name}")
+
+
+def check_alignment(alignment: IntegerAttr | None) -> None:
+    if alignment is not None:
+        value = alignment.value.data
+        require(value > 0 and value.bit_count() == 1, f"alignment {value} is not a power of 2")
+
+
+def check_reshape(source: Attribute, shape: Attribute, result: Attribute) -> None:
+    """Checks a reshape whose new sizes are the elements of `shape`."""
+    check_same_elements(source, result)
+    lengths = shape_of(shape) or ()
+    require(len(lengths) == 1, "the shape operand must have rank one")
+    if (result_shape := shape_of(result)) is not None:
+        require(
+            lengths[0] == len(result_shape),
+            "length of shape operand differs from the rank of the result",
+        )
+
+
+def element_count(type: Attribute) -> int | None:
+    """How many elements a tensor or memref has, if its type says."""
+    shape = shape_of(type)
+    return None if shape is None or DYNAMIC_INDEX in shape else prod(shape)

@@ -1,0 +1,124 @@
+"""Pieces of custom syntax that several ops share."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    DenseArrayBase,
+    IntegerAttr,
+    IntegerType,
+    i64,
+)
+from xdsl.dialects.utils import parse_assignment, print_assignment, split_dynamic_index_list
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation
+from xdsl.irdl.declarative_assembly_format import (
+    CustomDirective,
+    ParsingState,
+    PrintingState,
+    irdl_custom_directive,
+)
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.printer import Printer
+from xdsl.traits import IsTerminator
+
+_Op = TypeVar("_Op", bound=IRDLOperation)
+
+Assignments = Sequence[tuple[Parser.UnresolvedArgument, UnresolvedOperand]]
+
+
+@irdl_custom_directive
+class StockAttrDict(CustomDirective):
+    """Also reads attributes where stock xDSL prints them, which is not where MLIR does."""
+
+    def parse(self, parser: Parser, state: ParsingState) -> None:
+        state.attributes |= parser.parse_optional_attr_dict()
+
+    def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
+        return
+
+
+def mixed_list(
+    values: Sequence[SSAValue | int],
+) -> tuple[DenseArrayBase[IntegerType], list[SSAValue]]:
+    """The array and the operands in which an op keeps a list such as `[%a, 4]`."""
+    static, dynamic = split_dynamic_index_list(values, DYNAMIC_INDEX)
+    return DenseArrayBase.from_list(i64, static), dynamic
+
+
+def reassociation_attr(groups: Sequence[Sequence[int]]) -> Attribute:
+    return ArrayAttr(ArrayAttr(IntegerAttr(dim, i64) for dim in group) for group in groups)
+
+
+def parse_attributes_into(op: _Op, parser: Parser) -> _Op:
+    """Reads an optional dictionary. Entries that name a property of `op` become that property."""
+    properties = op.get_irdl_definition().properties
+    for name, value in parser.parse_optional_attr_dict().items():
+        (op.properties if name in properties else op.attributes)[name] = value
+    return op
+
+
+def parse_arrow_types(parser: Parser) -> Sequence[Attribute]:
+    """Reads `-> T`, `-> (T, U)` or nothing."""
+    if not parser.parse_optional_punctuation("->"):
+        return ()
+    types = parser.parse_optional_comma_separated_list(Parser.Delimiter.PAREN, parser.parse_type)
+    return [parser.parse_type()] if types is None else types
+
+
+def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
+    if types:
+        printer.print_string(" -> ")
+        with printer.in_parens():
+            printer.print_list(types, printer.print_attribute)
+
+
+def parse_assignments(parser: Parser) -> Assignments:
+    """Reads `(%argument = %operand, ...)`."""
+    return parser.parse_comma_separated_list(
+        Parser.Delimiter.PAREN, lambda: parse_assignment(parser)
+    )
+
+
+def resolve_assignments(
+    parser: Parser, assignments: Assignments, types: Sequence[Attribute]
+) -> tuple[list[Parser.Argument], Sequence[SSAValue]]:
+    operands = parser.resolve_operands([value for _, value in assignments], types, parser.pos)
+    return [name.resolve(t) for (name, _), t in zip(assignments, types, strict=True)], operands
+
+
+def print_assignments(
+    printer: Printer, arguments: Sequence[BlockArgument], operands: Sequence[SSAValue]
+) -> None:
+    with printer.in_parens():
+        pairs = zip(arguments, operands, strict=True)
+        printer.print_list(pairs, lambda pair: print_assignment(printer, *pair))
+
+
+def terminated(region: Region, terminator: type[Operation]) -> Region:
+    """Gives `region` the terminator that the text may leave out."""
+    if (block := region.last_block) is None:
+        region.add_block(block := Block())
+    last = block.last_op
+    if last is None or not last.has_trait(IsTerminator, value_if_unregistered=False):
+        block.add_op(terminator())
+    return region
+
+
+def parse_typed_values(parser: Parser) -> Sequence[SSAValue]:
+    """Reads the rest of `(%a, %b : T, U)`, after its first bracket."""
+    bare = Parser.Delimiter.NONE
+    names = parser.parse_comma_separated_list(bare, parser.parse_unresolved_operand)
+    parser.parse_punctuation(":")
+    types = parser.parse_comma_separated_list(bare, parser.parse_type)
+    parser.parse_punctuation(")")
+    return parser.resolve_operands(names, types, parser.pos)
+
+
+def print_typed_values(printer: Printer, values: Sequence[SSAValue]) -> None:
+    with printer.in_parens():
+        printer.print_list(values, printer.print_operand)
+        printer.print_string(" : ")
+        printer.print_list((value.type for value in values), printer.print_attribute)

@@ -1,3 +1,0 @@
-"""The memref dialect."""
-
-from xdsl.dialects.memref import *  # noqa: F403

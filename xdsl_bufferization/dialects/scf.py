@@ -1,3 +1,0 @@
-"""The scf dialect."""
-
-from xdsl.dialects.scf import *  # noqa: F403

@@ -1,0 +1,45 @@
+"""The header that `scf.parallel` and `scf.forall` share."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+
+def parse_induction_variables(parser: Parser) -> list[Parser.Argument]:
+    """Reads `(%i, %j)`."""
+
+    def parse_one() -> Parser.Argument:
+        argument = parser.parse_argument(expect_type=False).resolve(IndexType())
+        argument.location = parser.parse_optional_location()
+        return argument
+
+    return parser.parse_comma_separated_list(Parser.Delimiter.PAREN, parse_one)
+
+
+def parse_bounds(parser: Parser, rank: int, word: str | None = None) -> list[SSAValue | int]:
+    """Reads `word (%a, 4)`."""
+
+    def parse_one() -> SSAValue | int:
+        value = parser.parse_optional_operand(IndexType())
+        return parser.parse_integer(allow_boolean=False) if value is None else value
+
+    if word is not None:
+        parser.parse_characters(word)
+    bounds = parser.parse_comma_separated_list(Parser.Delimiter.PAREN, parse_one)
+    if len(bounds) != rank:
+        parser.raise_error(f"expected {rank} values, one for each induction variable")
+    return bounds
+
+
+def print_bounds(printer: Printer, word: str, bounds: Sequence[SSAValue | int]) -> None:
+    def print_one(bound: SSAValue | int) -> None:
+        if isinstance(bound, int):
+            printer.print_int(bound)
+        else:
+            printer.print_operand(bound)
+
+    with printer.delimited(f" {word} (", ")"):
+        printer.print_list(bounds, print_one)

@@ -1,3 +1,0 @@
-"""The tensor dialect."""
-
-from xdsl.dialects.tensor import *  # noqa: F403
