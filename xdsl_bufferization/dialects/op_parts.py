@@ -1,12 +1,22 @@
 """Small steps of parsing and verifying that linalg, vector, affine and arith share."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, ShapedType, i64
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    IndexType,
+    ShapedType,
+    TensorType,
+    VectorType,
+    i1,
+    i64,
+)
 from xdsl.dialects.utils import split_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
-from xdsl.parser import Parser
+from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
@@ -65,3 +75,47 @@ def print_mixed_list(printer: Printer, entries: Sequence[SSAValue | int]) -> Non
             printer.print_ssa_value(entry)
 
     printer.print_list(entries, print_entry)
+
+
+def booleans_like(kind: Attribute) -> Attribute:
+    """`i1`, or a vector or tensor of it in the shape of `kind`."""
+    if isinstance(kind, VectorType):
+        return VectorType(i1, kind.shape, kind.scalable_dims)
+    if isinstance(kind, TensorType):
+        return TensorType(i1, kind.shape, kind.encoding)
+    return i1
+
+
+def parse_names(parser: Parser) -> list[UnresolvedOperand]:
+    """`%a, %b`, whose types come later."""
+    return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
+
+
+def parse_results(parser: Parser) -> Sequence[Attribute]:
+    """`-> A, B` with or without brackets, which may be left out."""
+    if parser.parse_optional_punctuation("->") is None:
+        return ()
+    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    if types is None:
+        return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    return types
+
+
+def print_results(printer: Printer, op: Operation) -> None:
+    if op.results:
+        several = len(op.results) > 1
+        printer.print_string(" -> (" if several else " -> ")
+        printer.print_list(op.result_types, printer.print_attribute)
+        printer.print_string(")" if several else "")
+
+
+class Bracketed:
+    """Makes an `EnumAttribute` that lists it first read and print as `#dialect.name<case>`."""
+
+    @classmethod
+    def parse_parameter(cls: Any, parser: AttrParser) -> Any:
+        with parser.in_angle_brackets():
+            return parser.parse_str_enum(cls.enum_type)
+
+    def print_parameter(self: Any, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")

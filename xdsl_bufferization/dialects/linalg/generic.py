@@ -12,7 +12,7 @@ from xdsl.parser import Parser
 
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects.linalg import syntax
-from xdsl_bufferization.dialects.op_parts import require, take_properties
+from xdsl_bufferization.dialects.op_parts import parse_results, require, take_properties
 
 _ITERATORS: dict[Attribute, Attribute] = {
     StringAttr(kind.value): IteratorTypeAttr(kind) for kind in IteratorType
@@ -41,7 +41,7 @@ class GenericOp(stock.GenericOp):
         body = parser.parse_region()
         return cls.build(
             operands=(inputs, outputs),
-            result_types=(syntax.parse_results(parser),),
+            result_types=(parse_results(parser),),
             properties=properties,
             attributes=attributes,
             regions=(body,),

@@ -30,7 +30,12 @@ from xdsl_bufferization.dialects.linalg.attributes import (
     TypeFnAttr,
 )
 from xdsl_bufferization.dialects.linalg.structured import verify_structure
-from xdsl_bufferization.dialects.op_parts import require, take_properties
+from xdsl_bufferization.dialects.op_parts import (
+    parse_results,
+    print_results,
+    require,
+    take_properties,
+)
 
 Maps = ArrayAttr[AffineMapAttr]
 
@@ -153,7 +158,7 @@ class NamedOp(NamedOperation):
         inputs = syntax.parse_operands(parser, "ins")
         outputs = syntax.parse_operands(parser, "outs")
         attributes |= syntax.parse_trailing_attributes(parser) | parser.parse_optional_attr_dict()
-        results = syntax.parse_results(parser)
+        results = parse_results(parser)
 
         operands = (*inputs, *outputs)
         properties = _properties(cls, operands, attributes)
@@ -187,7 +192,7 @@ class NamedOp(NamedOperation):
         if trailing:
             printer.print_string(" attrs = ")
             printer.print_op_attributes(attributes)
-        syntax.print_results(printer, self)
+        print_results(printer, self)
 
 
 def _properties(

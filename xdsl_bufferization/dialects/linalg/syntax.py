@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, TensorType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from xdsl_bufferization.dialects.op_parts import parse_i64_array
+from xdsl_bufferization.dialects.op_parts import parse_i64_array, parse_names
 
 
 def element_type(value: SSAValue) -> Attribute:
@@ -32,9 +32,7 @@ def parse_operands(parser: Parser, keyword: str) -> Sequence[SSAValue]:
     parser.parse_punctuation("(")
     if parser.parse_optional_punctuation(")"):
         return ()
-    names = parser.parse_comma_separated_list(
-        parser.Delimiter.NONE, parser.parse_unresolved_operand
-    )
+    names = parse_names(parser)
     parser.parse_punctuation(":")
     types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
     parser.parse_punctuation(")")
@@ -59,24 +57,6 @@ def parse_trailing_attributes(parser: Parser) -> dict[str, Attribute]:
         return {}
     parser.parse_punctuation("=")
     return parser.parse_optional_attr_dict()
-
-
-def parse_results(parser: Parser) -> Sequence[Attribute]:
-    """`-> A, B` with or without brackets, which may be left out."""
-    if parser.parse_optional_punctuation("->") is None:
-        return ()
-    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
-    if types is None:
-        return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
-    return types
-
-
-def print_results(printer: Printer, op: Operation) -> None:
-    if op.results:
-        several = len(op.results) > 1
-        printer.print_string(" -> (" if several else " -> ")
-        printer.print_list(op.result_types, printer.print_attribute)
-        printer.print_string(")" if several else "")
 
 
 def parse_dimensions(parser: Parser, keyword: str) -> Attribute:

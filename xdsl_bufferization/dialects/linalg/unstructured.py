@@ -36,7 +36,9 @@ from xdsl_bufferization.dialects.op_parts import (
     parse_i64,
     parse_i64_array,
     parse_mixed_list,
+    parse_results,
     print_mixed_list,
+    print_results,
     require,
     shape_of,
 )
@@ -84,7 +86,7 @@ class SoftmaxOp(IRDLOperation):
                 *syntax.parse_operands(parser, "ins"),
                 *syntax.parse_operands(parser, "outs"),
             ],
-            result_types=syntax.parse_results(parser),
+            result_types=parse_results(parser),
             properties={"dimension": IntegerAttr(dimension, i64)},
             attributes=attributes,
         )
@@ -93,7 +95,7 @@ class SoftmaxOp(IRDLOperation):
         printer.print_op_attributes(self.attributes)
         printer.print_string(f" dimension({self.dimension.value.data})")
         syntax.print_operands(printer, (self.input,), (self.output,))
-        syntax.print_results(printer, self)
+        print_results(printer, self)
 
 
 class _RelayoutOp(IRDLOperation, ABC):

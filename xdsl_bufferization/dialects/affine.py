@@ -1,3 +1,0 @@
-"""xDSL's affine dialect, completed."""
-
-from xdsl.dialects.affine import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""xDSL's vector dialect, completed."""
-
-from xdsl.dialects.vector import *  # noqa: F403
