@@ -35,7 +35,7 @@ from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects.op_parts import (
+from xdsl_bufferization.dialects._op_parts import (
     booleans_like,
     parse_names,
     require,

@@ -34,7 +34,7 @@ from xdsl.traits import Pure, SymbolTable
 
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects.op_parts import require, take_properties
+from xdsl_bufferization.dialects._op_parts import require, take_properties
 
 _Dictionaries = ArrayAttr[DictionaryAttr]
 _Entry = tuple[Attribute, dict[str, Attribute]]

@@ -21,7 +21,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects.op_parts import booleans_like, require, take_properties
+from xdsl_bufferization.dialects._op_parts import booleans_like, require, take_properties
 
 _NO_FASTMATH = FastMathFlagsAttr("none")
 _FLAGS = "(`fastmath` `` $fastmath^)? attr-dict"

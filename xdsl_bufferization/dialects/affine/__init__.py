@@ -3,11 +3,16 @@
 from xdsl.dialects import affine as _stock
 from xdsl.dialects.affine import ForOp, YieldOp
 
-from xdsl_bufferization.compat import semi_affine as _semi_affine  # noqa: F401
+from xdsl_bufferization.compat import semi_affine as _semi_affine  # noqa: F401  # pyright: ignore[reportUnusedImport]
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects.affine.accesses import LoadOp, StoreOp, VectorLoadOp, VectorStoreOp
-from xdsl_bufferization.dialects.affine.control import IfOp, ParallelOp
-from xdsl_bufferization.dialects.affine.indices import (
+from xdsl_bufferization.dialects.affine._accesses import (
+    LoadOp,
+    StoreOp,
+    VectorLoadOp,
+    VectorStoreOp,
+)
+from xdsl_bufferization.dialects.affine._control import IfOp, ParallelOp
+from xdsl_bufferization.dialects.affine._indices import (
     ApplyOp,
     DelinearizeIndexOp,
     LinearizeIndexOp,

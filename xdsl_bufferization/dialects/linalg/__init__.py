@@ -6,17 +6,22 @@ from xdsl.dialects.linalg.ops import AddOp, CopyOp, FillOp, MatmulOp, MulOp, Yie
 from xdsl.ir import Operation
 
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects.linalg.attributes import (
+from xdsl_bufferization.dialects.linalg._attributes import (
     ElementwiseKind,
     ElementwiseKindAttr,
     TypeFn,
     TypeFnAttr,
 )
-from xdsl_bufferization.dialects.linalg.dimensional import BroadcastOp, MapOp, ReduceOp, TransposeOp
-from xdsl_bufferization.dialects.linalg.generic import GenericOp, IndexOp
-from xdsl_bufferization.dialects.linalg.named import NAMED_OPS, ContractOp, ElementwiseOp
-from xdsl_bufferization.dialects.linalg.structured import Structure, structure
-from xdsl_bufferization.dialects.linalg.unstructured import PackOp, SoftmaxOp, UnPackOp
+from xdsl_bufferization.dialects.linalg._dimensional import (
+    BroadcastOp,
+    MapOp,
+    ReduceOp,
+    TransposeOp,
+)
+from xdsl_bufferization.dialects.linalg._generic import GenericOp, IndexOp
+from xdsl_bufferization.dialects.linalg._named import NAMED_OPS, ContractOp, ElementwiseOp
+from xdsl_bufferization.dialects.linalg._structured import Structure, structure
+from xdsl_bufferization.dialects.linalg._unstructured import PackOp, SoftmaxOp, UnPackOp
 
 __all__ = [
     "NAMED_OPS",

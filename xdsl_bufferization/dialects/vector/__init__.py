@@ -15,8 +15,8 @@ from xdsl.dialects.vector import (
 )
 
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects.vector.masks import ConstantMaskOp, MaskOp, YieldOp
-from xdsl_bufferization.dialects.vector.memory import (
+from xdsl_bufferization.dialects.vector._masks import ConstantMaskOp, MaskOp, YieldOp
+from xdsl_bufferization.dialects.vector._memory import (
     CompressStoreOp,
     ExpandLoadOp,
     GatherOp,
@@ -28,14 +28,14 @@ from xdsl_bufferization.dialects.vector.memory import (
     TransferReadOp,
     TransferWriteOp,
 )
-from xdsl_bufferization.dialects.vector.printing import PrintOp, PrintPunctuationAttr
-from xdsl_bufferization.dialects.vector.products import (
+from xdsl_bufferization.dialects.vector._printing import PrintOp, PrintPunctuationAttr
+from xdsl_bufferization.dialects.vector._products import (
     ContractionOp,
     IteratorTypeAttr,
     MultiDimReductionOp,
     OuterProductOp,
 )
-from xdsl_bufferization.dialects.vector.shapes import (
+from xdsl_bufferization.dialects.vector._shapes import (
     ExtractStridedSliceOp,
     FromElementsOp,
     InsertStridedSliceOp,

@@ -11,11 +11,11 @@ from xdsl.irdl import traits_def
 from xdsl.parser import Parser
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects.linalg import syntax
-from xdsl_bufferization.dialects.op_parts import parse_results, require, take_properties
+from xdsl_bufferization.dialects._op_parts import parse_results, require, take_properties
+from xdsl_bufferization.dialects.linalg import _syntax as syntax
 
 _ITERATORS: dict[Attribute, Attribute] = {
-    StringAttr(kind.value): IteratorTypeAttr(kind) for kind in IteratorType
+    StringAttr(str(kind)): IteratorTypeAttr(kind) for kind in IteratorType
 }
 
 

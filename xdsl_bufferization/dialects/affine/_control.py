@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Self
+from typing import Self, cast
 
 from xdsl.dialects import affine as stock
 from xdsl.dialects.builtin import (
@@ -17,37 +17,26 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects.affine.syntax import (
+from xdsl_bufferization.dialects._op_parts import parse_i64, parse_results, print_results, require
+from xdsl_bufferization.dialects._syntax import terminated
+from xdsl_bufferization.dialects.affine._syntax import (
     InlineMap,
     parse_map_operands,
     print_inline,
     print_map_operands,
 )
-from xdsl_bufferization.dialects.op_parts import parse_i64, parse_results, print_results, require
-
-# In the order of their numbers.
-_REDUCTIONS = (
-    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
-    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
-)
+from xdsl_bufferization.dialects.memref import ATOMIC_RMW_KINDS
 
 
 def _parse_body(parser: Parser, arguments: Sequence[Parser.Argument] | None = None) -> Region:
-    """A region, whose `affine.yield` may be left out."""
-    body = parser.parse_region(arguments)
-    if body.last_block is None:
-        body.add_block(Block())
-    assert body.last_block is not None
-    if not isinstance(body.last_block.last_op, stock.YieldOp):
-        body.last_block.add_op(stock.YieldOp.get())
-    return body
+    return terminated(parser.parse_region(arguments), cast(type[Operation], stock.YieldOp.get))
 
 
 def _print_body(printer: Printer, body: Region) -> None:
@@ -146,9 +135,9 @@ def _print_bounds(
 
 def _parse_reduction(parser: Parser) -> Attribute:
     position = parser.pos
-    if (name := parser.parse_str_literal()) not in _REDUCTIONS:
-        parser.raise_error(f"expected one of: {', '.join(_REDUCTIONS)}", position)
-    return IntegerAttr(_REDUCTIONS.index(name), i64)
+    if (name := parser.parse_str_literal()) not in ATOMIC_RMW_KINDS:
+        parser.raise_error(f"expected one of: {', '.join(ATOMIC_RMW_KINDS)}", position)
+    return IntegerAttr(ATOMIC_RMW_KINDS.index(name), i64)
 
 
 @amend
@@ -160,7 +149,7 @@ class ParallelOp(stock.ParallelOp):
     def reduction_names(self) -> list[str]:
         """For each result, how the yielded values are combined: `addf`, `maxs` and so on."""
         kinds: Sequence[IntegerAttr | StringAttr] = self.reductions.data
-        names = dict(enumerate(_REDUCTIONS))
+        names = dict(enumerate(ATOMIC_RMW_KINDS))
         return [
             kind.data if isinstance(kind, StringAttr) else names.get(kind.value.data, "")
             for kind in kinds
@@ -180,7 +169,7 @@ class ParallelOp(stock.ParallelOp):
         require(self, len(self.operands) == inputs, "an operand for each input of its bounds")
         require(self, self.body.block.arg_types == (IndexType(),) * loops, "an index for each loop")
         names = self.reduction_names()
-        known = all(name in _REDUCTIONS for name in names)
+        known = all(name in ATOMIC_RMW_KINDS for name in names)
         require(self, known and len(names) == len(self.res), "a known reduction for each result")
         _verify_yield(self, self.body)
 

@@ -37,7 +37,7 @@ from xdsl.utils.hints import isa
 from xdsl.utils.str_enum import StrEnum
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_bufferization.dialects.op_parts import (
+from xdsl_bufferization.dialects._op_parts import (
     Bracketed,
     parse_names,
     require,
@@ -59,7 +59,7 @@ class IteratorTypeAttr(Bracketed, EnumAttribute[IteratorType]):
 
 
 _ITERATORS: dict[Attribute, Attribute] = {
-    StringAttr(kind.value): IteratorTypeAttr(kind) for kind in IteratorType
+    StringAttr(str(kind)): IteratorTypeAttr(kind) for kind in IteratorType
 }
 
 
@@ -139,7 +139,7 @@ class ContractionOp(IRDLOperation):
         )
 
     def print(self, printer: Printer) -> None:
-        kinds = ArrayAttr(StringAttr(kind.data.value) for kind in self.iterator_types)
+        kinds = ArrayAttr(StringAttr(str(kind.data)) for kind in self.iterator_types)
         printer.print_op_attributes(
             {"indexing_maps": self.indexing_maps, "iterator_types": kinds, "kind": self.kind}
         )
@@ -231,7 +231,10 @@ class MultiDimReductionOp(IRDLOperation):
     dest = result_def(T)
 
     traits = traits_def(Pure())
-    assembly_format = "$kind `,` $source `,` $acc attr-dict ` ` $reduction_dims `:` type($source) `to` type($dest)"
+    assembly_format = (
+        "$kind `,` $source `,` $acc attr-dict ` ` $reduction_dims "
+        "`:` type($source) `to` type($dest)"
+    )
 
     def __init__(
         self, source: SSAValue, acc: SSAValue, kind: CombiningKindAttr, dims: Sequence[int]

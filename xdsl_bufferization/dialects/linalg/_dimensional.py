@@ -20,10 +20,10 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects.linalg import syntax
-from xdsl_bufferization.dialects.linalg.named import Maps, iterators, pointwise_maps, rank
-from xdsl_bufferization.dialects.linalg.structured import verify_structure
-from xdsl_bufferization.dialects.op_parts import require, take_properties
+from xdsl_bufferization.dialects._op_parts import require, take_properties
+from xdsl_bufferization.dialects.linalg import _syntax as syntax
+from xdsl_bufferization.dialects.linalg._named import Maps, iterators, pointwise_maps, rank
+from xdsl_bufferization.dialects.linalg._structured import verify_structure
 
 # The one op of a short form such as `linalg.map { arith.addf }`, and its attributes.
 _Payload = tuple[type[Operation], dict[str, Attribute]]
@@ -138,7 +138,7 @@ class MapOp(LinalgStructuredOperation):
             printer.print_string(f" {{ {payload.name}")
             printer.print_op_attributes(given | payload.attributes)
             printer.print_string(" }")
-        syntax.print_operands(printer, self.inputs, self.outputs)
+        syntax.print_operands(printer, self.inputs, self.operands[-1:])
         printer.print_op_attributes(self.attributes)
         if payload is None:
             _print_body(printer, self.body)

@@ -21,7 +21,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
-from xdsl_bufferization.dialects.op_parts import (
+from xdsl_bufferization.dialects._op_parts import (
     parse_names,
     parse_results,
     print_results,

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 
-from xdsl_bufferization.dialects.linalg import bodies
+from xdsl_bufferization.dialects.linalg import _bodies as bodies
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
-from xdsl_bufferization.dialects.linalg.syntax import element_type, tensor_types
-from xdsl_bufferization.dialects.op_parts import require
+from xdsl_bufferization.dialects._op_parts import require
+from xdsl_bufferization.dialects.linalg._syntax import element_type, tensor_types
 
 
 class Structure(NamedTuple):

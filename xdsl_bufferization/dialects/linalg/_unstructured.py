@@ -31,8 +31,8 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from xdsl_bufferization.dialects.linalg import syntax
-from xdsl_bufferization.dialects.op_parts import (
+from xdsl_bufferization.dialects._checks import shapes_agree
+from xdsl_bufferization.dialects._op_parts import (
     parse_i64,
     parse_i64_array,
     parse_mixed_list,
@@ -42,12 +42,8 @@ from xdsl_bufferization.dialects.op_parts import (
     require,
     shape_of,
 )
-
-
-def _compatible(first: Sequence[int], second: Sequence[int]) -> bool:
-    return len(first) == len(second) and all(
-        a == b or DYNAMIC_INDEX in (a, b) for a, b in zip(first, second, strict=True)
-    )
+from xdsl_bufferization.dialects._syntax import print_typed_values
+from xdsl_bufferization.dialects.linalg import _syntax as syntax
 
 
 @irdl_op_definition
@@ -70,7 +66,7 @@ class SoftmaxOp(IRDLOperation):
 
     def verify_(self) -> None:
         shape = shape_of(self.input)
-        require(self, _compatible(shape, shape_of(self.output)), "operands of one shape")
+        require(self, shapes_agree(shape, shape_of(self.output)), "operands of one shape")
         require(self, 0 <= self.dimension.value.data < len(shape), "a dimension of its input")
         results = syntax.tensor_types((self.output,))
         require(self, list(self.result_types) == results, "a result for a tensor output")
@@ -148,7 +144,9 @@ class _RelayoutOp(IRDLOperation, ABC):
                 DYNAMIC_INDEX if DYNAMIC_INDEX in (sizes[dim], tile) else -(-sizes[dim] // tile)
             )
         expected = [*(sizes[dim] for dim in order), *tiles]
-        require(self, _compatible(expected, shape_of(packed)), "a packed shape that fits the tiles")
+        require(
+            self, shapes_agree(expected, shape_of(packed)), "a packed shape that fits the tiles"
+        )
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -181,11 +179,8 @@ class _RelayoutOp(IRDLOperation, ABC):
         printer.print_string(" ")
         printer.print_ssa_value(source)
         if isinstance(self, PackOp) and self.padding_value is not None:
-            printer.print_string(" padding_value(")
-            printer.print_ssa_value(self.padding_value)
-            printer.print_string(" : ")
-            printer.print_attribute(self.padding_value.type)
-            printer.print_string(")")
+            printer.print_string(" padding_value")
+            print_typed_values(printer, (self.padding_value,))
         if self.outer_dims_perm:
             syntax.print_dimensions(printer, "outer_dims_perm", self.outer_dims_perm.get_values())
         syntax.print_dimensions(printer, "inner_dims_pos", self.inner_dims_pos.get_values())

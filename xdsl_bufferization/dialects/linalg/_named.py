@@ -23,19 +23,21 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
-from xdsl_bufferization.dialects.linalg import bodies, syntax, table
-from xdsl_bufferization.dialects.linalg.attributes import (
-    ElementwiseKindAttr,
-    TypeFn,
-    TypeFnAttr,
-)
-from xdsl_bufferization.dialects.linalg.structured import verify_structure
-from xdsl_bufferization.dialects.op_parts import (
+from xdsl_bufferization.dialects._op_parts import (
     parse_results,
     print_results,
     require,
     take_properties,
 )
+from xdsl_bufferization.dialects.linalg import _bodies as bodies
+from xdsl_bufferization.dialects.linalg import _syntax as syntax
+from xdsl_bufferization.dialects.linalg import _table as table
+from xdsl_bufferization.dialects.linalg._attributes import (
+    ElementwiseKindAttr,
+    TypeFn,
+    TypeFnAttr,
+)
+from xdsl_bufferization.dialects.linalg._structured import verify_structure
 
 Maps = ArrayAttr[AffineMapAttr]
 
@@ -263,7 +265,9 @@ def _define(name: str, row: table.Row) -> type[NamedOperation]:
     else:
         base = _WindowOp if row.windows else _PlainOp
     class_name = name.removeprefix("linalg.").title().replace("_", "") + "Op"
-    return type(class_name, (base,), {"name": name, "__module__": __name__})
+    return cast(
+        type[NamedOperation], type(class_name, (base,), {"name": name, "__module__": __name__})
+    )
 
 
 def _complete(op_type: type[NamedOperation]) -> type[NamedOperation]:

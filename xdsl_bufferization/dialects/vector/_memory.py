@@ -32,7 +32,7 @@ from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects.op_parts import parse_names, require, shape_of, take_properties
+from xdsl_bufferization.dialects._op_parts import parse_names, require, shape_of, take_properties
 
 _Alignment = IntegerAttr[I64]
 

@@ -31,9 +31,10 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
+from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_bufferization.dialects.op_parts import require, shape_of
+from xdsl_bufferization.dialects._op_parts import require, shape_of
 
 _Integers = ArrayAttr[IntegerAttr[I64]]
 
@@ -199,7 +200,7 @@ class ToElementsOp(_LanesOp):
     elements = var_result_def(_LanesOp.ELEMENT)
 
     def __init__(self, source: SSAValue):
-        lanes = prod(shape_of(source)) if isinstance(source.type, VectorType) else 0
+        lanes = prod(shape_of(source)) if isa(source.type, VectorType) else 0
         results = [get_element_type_or_self(source.type)] * lanes
         super().__init__(operands=(source,), result_types=(results,))
 

@@ -7,8 +7,10 @@ from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.utils.hints import isa
 
-from xdsl_bufferization.dialects.op_parts import parse_i64_array, parse_names
+from xdsl_bufferization.dialects._op_parts import parse_i64_array
+from xdsl_bufferization.dialects._syntax import parse_typed_values
 
 
 def element_type(value: SSAValue) -> Attribute:
@@ -21,22 +23,17 @@ def element_type(value: SSAValue) -> Attribute:
 
 def tensor_types(outputs: Sequence[SSAValue]) -> list[Attribute]:
     """The result types of an op with these outputs."""
-    return [output.type for output in outputs if isinstance(output.type, TensorType)]
+    return [output.type for output in outputs if isa(output.type, TensorType)]
 
 
 def parse_operands(parser: Parser, keyword: str) -> Sequence[SSAValue]:
     """`keyword(%a, %b : A, B)`, which may be left out."""
-    position = parser.pos
     if parser.parse_optional_keyword(keyword) is None:
         return ()
     parser.parse_punctuation("(")
     if parser.parse_optional_punctuation(")"):
         return ()
-    names = parse_names(parser)
-    parser.parse_punctuation(":")
-    types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
-    parser.parse_punctuation(")")
-    return parser.resolve_operands(names, types, position)
+    return parse_typed_values(parser)
 
 
 def print_operands(

@@ -1,6 +1,6 @@
 """Loads and stores. xDSL confuses their dimensions and symbols, and drops their attributes."""
 
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from xdsl.dialects import affine as stock
 from xdsl.dialects.builtin import AffineMapAttr, MemRefType
@@ -12,8 +12,8 @@ from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
-from xdsl_bufferization.dialects.affine.syntax import InlineMap, print_inline
-from xdsl_bufferization.dialects.op_parts import require
+from xdsl_bufferization.dialects._op_parts import require
+from xdsl_bufferization.dialects.affine._syntax import InlineMap, print_inline
 
 _Op = TypeVar("_Op", bound=type[IRDLOperation])
 
@@ -36,7 +36,7 @@ def _complete(op_type: _Op, stores: bool, vector: bool) -> _Op:
             require(self, len(self.indices) >= inputs, "an index for each input of its map")
 
         @classmethod
-        def parse(cls: Any, parser: Parser) -> Self:
+        def parse(cls: Any, parser: Parser) -> Any:
             stored = parser.parse_unresolved_operand() if stores else None
             if stores:
                 parser.parse_punctuation(",")

@@ -12,9 +12,8 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     IndexType,
     UnitAttr,
-    i64,
 )
-from xdsl.dialects.utils import get_dynamic_index_list, split_dynamic_index_list
+from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -33,8 +32,9 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects.affine.syntax import parse_map_operands, print_map_operands
-from xdsl_bufferization.dialects.op_parts import parse_mixed_list, print_mixed_list, require
+from xdsl_bufferization.dialects._op_parts import parse_mixed_list, print_mixed_list, require
+from xdsl_bufferization.dialects._syntax import mixed_list
+from xdsl_bufferization.dialects.affine._syntax import parse_map_operands, print_map_operands
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -132,11 +132,11 @@ class DelinearizeIndexOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def __init__(self, linear_index: SSAValue, basis: Sequence[SSAValue | int]):
-        static, dynamic = split_dynamic_index_list(basis, DYNAMIC_INDEX)
+        static, dynamic = mixed_list(basis)
         super().__init__(
             operands=(linear_index, dynamic),
             result_types=([IndexType()] * len(basis),),
-            properties={"static_basis": DenseArrayBase.from_list(i64, static)},
+            properties={"static_basis": static},
         )
 
     def basis(self) -> list[SSAValue | int]:
@@ -188,11 +188,11 @@ class LinearizeIndexOp(IRDLOperation):
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(self, multi_index: Sequence[SSAValue], basis: Sequence[SSAValue | int]):
-        static, dynamic = split_dynamic_index_list(basis, DYNAMIC_INDEX)
+        static, dynamic = mixed_list(basis)
         super().__init__(
             operands=(multi_index, dynamic),
             result_types=(IndexType(),),
-            properties={"static_basis": DenseArrayBase.from_list(i64, static)},
+            properties={"static_basis": static},
         )
 
     def basis(self) -> list[SSAValue | int]:

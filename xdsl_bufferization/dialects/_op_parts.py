@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
     DenseArrayBase,
     IndexType,
     ShapedType,
@@ -13,12 +12,13 @@ from xdsl.dialects.builtin import (
     i1,
     i64,
 )
-from xdsl.dialects.utils import split_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
+
+from xdsl_bufferization.dialects._syntax import mixed_list
 
 
 def require(op: Operation, holds: object, expectation: str) -> None:
@@ -63,8 +63,7 @@ def parse_mixed_list(
     entries = parser.parse_comma_separated_list(
         brackets, lambda: parser.parse_optional_operand(IndexType()) or parse_i64(parser)
     )
-    static, dynamic = split_dynamic_index_list(entries, DYNAMIC_INDEX)
-    return DenseArrayBase.from_list(i64, static), dynamic
+    return mixed_list(entries)
 
 
 def print_mixed_list(printer: Printer, entries: Sequence[SSAValue | int]) -> None:
