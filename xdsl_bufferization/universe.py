@@ -8,6 +8,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
 from xdsl.universe import XDSL_UNIVERSE, Universe
 
+from xdsl_bufferization.compat import core as _core  # noqa: F401  # pyright: ignore[reportUnusedImport]
 from xdsl_bufferization.compat.registration import DialectFactory, extend_context, extended_lazily
 
 # For each dialect that we complete: its module, and the `Dialect` in that module.

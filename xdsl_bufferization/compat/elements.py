@@ -4,6 +4,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from math import prod
 from typing import Any, cast
 
@@ -14,21 +15,24 @@ from xdsl.dialects.builtin import (
     BytesAttr,
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
+    IntegerType,
     RankedStructure,
+    Signedness,
     TensorType,
 )
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from xdsl_bufferization.compat.patching import amend, replace
+from xdsl_bufferization.compat.patching import amend, replace, stock_syntax_wanted
 
 _LARGEST_EXPANDED_SPLAT = 1 << 24
 """xDSL stores every element of a splat. One with more elements than this stores just one."""
 
 _LARGEST_UNPACKED_SPLAT = 1 << 12
 
-_SPLAT_LITERAL = re.compile(r'<\s*[-+.\w(][-+.\w(), ]*\s*>|<\s*"0x[0-9A-Fa-f]{1,32}"\s*>')
+# A literal with no shape of its own: one element, or hexadecimal digits.
+_FLAT_LITERAL = re.compile(r'<\s*(?:[-+.\w(][-+.\w(), ]*+|"0x(?P<hex>[0-9A-Fa-f]++)")\s*>')
 
 _parse_stock = AttrParser.parse_dense_int_or_fp_elements_attr
 _print_stock = DenseIntOrFPElementsAttr[AnyDenseElement].print_without_type
@@ -43,6 +47,32 @@ def _splat(type: RankedStructure[AnyDenseElement], element: bytes) -> DenseIntOr
     count = prod(type.get_shape())
     stored = count if count <= _LARGEST_EXPANDED_SPLAT else 1
     return DenseIntOrFPElementsAttr(type, BytesAttr(element * stored))
+
+
+def _odd_width(element: AnyDenseElement) -> int | None:
+    """The width of an integer type that MLIR packs tighter than xDSL, such as `i1` or `i24`."""
+    if not isinstance(element, IntegerType):
+        return None
+    width = element.bitwidth
+    return width if width != 8 * element.compile_time_size else None
+
+
+def _unpack_odd_width(type: RankedStructure[AnyDenseElement], digits: str) -> list[int] | None:
+    """The elements, if `digits` are in MLIR's packing and that is not xDSL's."""
+    width, count = _odd_width(type.element_type), prod(type.get_shape())
+    if width is None or len(digits) % 2:
+        return None
+    data = bytes.fromhex(digits)
+    if width == 1:
+        packed = count > 1 and len(data) == (count + 7) // 8
+        return [data[i // 8] >> i % 8 & 1 for i in range(count)] if packed else None
+    size = (width + 7) // 8
+    if len(data) != size * count:
+        return None
+    words = (int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size))
+    element = cast(IntegerType, type.element_type)
+    lowest = 0 if element.signedness.data is Signedness.UNSIGNED else -(2 ** (width - 1))
+    return [(word - lowest) % 2**width + lowest for word in words]
 
 
 @replace(DenseIntOrFPElementsAttr, "from_list")
@@ -64,8 +94,18 @@ def is_splat(self: DenseIntOrFPElementsAttr) -> bool:
 def print_without_type(self: DenseIntOrFPElementsAttr, printer: Printer) -> None:
     if len(self) > _LARGEST_UNPACKED_SPLAT and self.is_splat():
         element = self.data.data[: self.type.element_type.compile_time_size]
-        self = _splat(_scalar_type(self.type), element)
-    _print_stock(self, printer)
+        _print_stock(_splat(_scalar_type(self.type), element), printer)
+    elif (
+        _odd_width(self.type.element_type)
+        and not self.is_splat()
+        and self.shape_is_complete
+        and not stock_syntax_wanted()
+    ):
+        # MLIR cannot read the hexadecimal digits that xDSL prints for a long list of these.
+        with printer.delimited("dense<", ">"):
+            self._print_dense_list(self.get_values(), self.get_shape(), printer)
+    else:
+        _print_stock(self, printer)
 
 
 @amend
@@ -74,27 +114,35 @@ class ElementsParser(AttrParser):
         self, type: RankedStructure[AnyDenseElement] | None
     ) -> DenseIntOrFPElementsAttr:
         start = self.pos
-        if (literal := _SPLAT_LITERAL.match(self.lexer.input.content, start)) is None:
+        if (literal := _FLAT_LITERAL.match(self.lexer.input.content, start)) is None:
             return _parse_stock(self, type)
         self._resume_from(literal.end())
         if type is None:
             self.parse_punctuation(":", " in dense attribute")
             type = self._parse_dense_literal_type()
+        digits = literal["hex"]
+        if digits and (values := _unpack_odd_width(type, digits)) is not None:
+            return _from_stock_list(type, values)
         end = self.pos
         self._resume_from(start)
-        if prod(type.get_shape()) <= _LARGEST_UNPACKED_SPLAT:
-            value = _parse_stock(self, type)
-        else:
+        splat = not digits or len(digits) == 2 * type.element_type.compile_time_size
+        if splat and prod(type.get_shape()) > _LARGEST_UNPACKED_SPLAT:
             value = _splat(type, _parse_stock(self, _scalar_type(type)).data.data)
+        else:
+            value = _parse_stock(self, type)
         self._resume_from(end)
         return value
+
+    @cached_property
+    def _resource_keys(self) -> dict[tuple[str, str], str]:
+        return {}
 
     def _parse_dialect_resource_handle(
         self, dialect_name: str, interface: OpAsmDialectInterface
     ) -> str:
         """A key that an earlier file used is renamed. The stock method then loses its data."""
         written = self.parse_identifier_or_str_literal()
-        declared = cast(dict[tuple[str, str], str], vars(self).setdefault("_resource_keys", {}))
+        declared = self._resource_keys
         if (dialect_name, written) not in declared:
             declared[dialect_name, written] = key = interface.declare_resource(written)
             self.dialect_resources.add((dialect_name, key))

@@ -14,6 +14,11 @@ PROMISED_DEPTH = 64
 # The rest is for modules, the function, payloads, and the regions that an earlier pass added.
 _DEPTH_LIMIT = PROMISED_DEPTH + 8
 
+TOO_DEEP = (
+    f"is nested too deep: regions may nest {PROMISED_DEPTH} deep in a function. "
+    "Move the inner part to a function of its own."
+)
+
 _STACK_FRAMES = 10_000
 
 
@@ -31,11 +36,7 @@ def refuse_deep_nesting(root: Operation) -> None:
         ]
         if not level:
             return
-    raise BufferizationError.at(
-        level[0],
-        f"is nested too deep: regions may nest {PROMISED_DEPTH} deep in a function. "
-        "Move the inner part to a function of its own.",
-    )
+    raise BufferizationError.at(level[0], TOO_DEEP)
 
 
 @contextmanager

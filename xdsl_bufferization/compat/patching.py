@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -12,7 +13,7 @@ from xdsl.irdl.operations import get_accessors_from_op_def
 _Class = TypeVar("_Class", bound=type)
 _Member = TypeVar("_Member")
 
-_METHODS = (FunctionType, classmethod, staticmethod, property)
+_METHODS = (FunctionType, classmethod, staticmethod, property, cached_property)
 
 
 def stock_syntax_wanted() -> bool:
