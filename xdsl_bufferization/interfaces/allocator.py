@@ -1,0 +1,37 @@
+"""The ops that allocate, copy and free."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import IntegerAttr, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from xdsl_bufferization.dialects import memref
+from xdsl_bufferization.interfaces.types import DEFAULT_SPACE
+
+
+@dataclass(frozen=True)
+class Allocator:
+    """How passes get, copy and free memory. Override a method to use an op of your own.
+
+    Each method returns one new op, not yet inserted. Give that op an `AllocationModel`,
+    `CopyModel` or `FreeModel`, so that later passes understand it.
+    """
+
+    alignment: int | None = 64
+    """In bytes. `None` leaves it to the back end."""
+    memory_space: Attribute = DEFAULT_SPACE
+    """Where tensors live unless the program says otherwise."""
+
+    def allocate(self, buffer_type: Attribute, sizes: Sequence[SSAValue]) -> Operation:
+        """An op whose one result is a new buffer. `sizes` are the type's dynamic sizes."""
+        alignment = IntegerAttr(self.alignment, i64) if self.alignment else None
+        return memref.AllocOp(sizes, (), buffer_type, alignment)
+
+    def copy(self, source: SSAValue, target: SSAValue) -> Operation:
+        """An op that copies between two buffers of one shape, with any layouts."""
+        return memref.CopyOp.create(operands=(source, target))
+
+    def free(self, buffer: SSAValue) -> Operation:
+        """An op that frees what `allocate` made."""
+        return memref.DeallocOp.create(operands=(buffer,))

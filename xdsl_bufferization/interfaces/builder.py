@@ -1,0 +1,133 @@
+"""Builds buffer ops before a given op, with that op's location."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TypeVar
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    IndexType,
+    IntegerAttr,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from xdsl_bufferization.dialects import arith, linalg, memref
+from xdsl_bufferization.interfaces.allocator import Allocator
+from xdsl_bufferization.interfaces.slices import Index, Slice
+from xdsl_bufferization.interfaces.types import BufferType, Numbers
+
+_Op = TypeVar("_Op", bound=Operation)
+_INDEX = IndexType()
+
+
+@lru_cache(maxsize=4096)
+def index_array(numbers: tuple[int, ...]) -> Attribute:
+    return DenseArrayBase.from_list(i64, numbers)
+
+
+@lru_cache(maxsize=256)
+def segment_sizes(*sizes: int) -> Attribute:
+    return DenseArrayBase.from_list(i32, sizes)
+
+
+def split(indices: Sequence[Index]) -> tuple[Attribute, list[SSAValue]]:
+    """A list as MLIR stores it: an array of the static entries, and the dynamic ones."""
+    numbers = tuple([i if isinstance(i, int) else DYNAMIC_INDEX for i in indices])
+    return index_array(numbers), [i for i in indices if not isinstance(i, int)]
+
+
+class BufferBuilder:
+    """Inserts new ops right before `anchor`. Allocations and copies go through the allocator."""
+
+    def __init__(self, anchor: Operation, allocator: Allocator) -> None:
+        self.anchor = anchor
+        self.allocator = allocator
+
+    def insert(self, op: _Op) -> _Op:
+        assert self.anchor.parent is not None
+        op.location = self.anchor.location
+        self.anchor.parent.insert_op_before(op, self.anchor)
+        return op
+
+    def remake(
+        self, op: Operation, operands: Sequence[SSAValue], result_types: Sequence[Attribute]
+    ) -> Operation:
+        """An op like `op` with other operands and results. It takes over the regions of `op`."""
+        regions = [op.detach_region(0) for _ in op.regions]
+        return self.insert(
+            type(op).create(
+                operands=operands,
+                result_types=result_types,
+                properties=op.properties,
+                attributes=op.attributes,
+                regions=regions,
+            )
+        )
+
+    def index(self, index: Index) -> SSAValue:
+        """`index` as a value."""
+        if not isinstance(index, int):
+            return index
+        value = {"value": IntegerAttr(index, _INDEX)}
+        return self.insert(arith.ConstantOp.create(result_types=[_INDEX], properties=value)).result
+
+    def add(self, a: Index, b: Index) -> Index:
+        if isinstance(a, int) and isinstance(b, int):
+            return a + b
+        if a == 0 or b == 0:
+            return b if a == 0 else a
+        return self.insert(arith.AddiOp(self.index(a), self.index(b))).result
+
+    def size(self, buffer: SSAValue, dimension: int) -> Index:
+        if (size := BufferType.of(buffer.type).shape[dimension]) is not None:
+            return size
+        operands = (buffer, self.index(dimension))
+        return self.insert(memref.DimOp.create(operands=operands, result_types=[_INDEX])).result
+
+    def sizes(self, buffer: SSAValue) -> list[Index]:
+        shape = BufferType.of(buffer.type).shape
+        return [self.size(buffer, i) if n is None else n for i, n in enumerate(shape)]
+
+    def allocate(self, buffer_type: BufferType, sizes: Sequence[Index]) -> SSAValue:
+        """A new buffer. `sizes` has an entry for each dimension, static ones too."""
+        pairs = zip(sizes, buffer_type.shape, strict=True)
+        dynamic = [self.index(size) for size, known in pairs if known is None]
+        return self.insert(self.allocator.allocate(buffer_type.memref(), dynamic)).results[0]
+
+    def allocate_like(self, buffer: SSAValue) -> SSAValue:
+        """A new buffer with the shape and memory space of `buffer`, and the identity layout."""
+        return self.allocate(BufferType.of(buffer.type).with_identity_layout(), self.sizes(buffer))
+
+    def copy(self, source: SSAValue, target: SSAValue) -> None:
+        self.insert(self.allocator.copy(source, target))
+
+    def fill(self, scalar: SSAValue, buffer: SSAValue) -> None:
+        self.insert(linalg.FillOp((scalar,), (buffer,), ()))
+
+    def cast(self, buffer: SSAValue, buffer_type: Attribute) -> SSAValue:
+        """`buffer` as another type, which must be true of it."""
+        if buffer.type is buffer_type or buffer.type == buffer_type:
+            return buffer
+        return self.insert(memref.CastOp.create(operands=[buffer], result_types=[buffer_type])).dest
+
+    def subview(self, buffer: SSAValue, part: Slice, shape: Numbers) -> SSAValue:
+        """The view of `part`, with sizes of 1 dropped as `shape` drops them."""
+        sizes = list(part.sizes)
+        for dimension, size in zip(part.kept_dimensions(shape), shape, strict=True):
+            # The verifier wants a size to be static exactly where the type's is.
+            sizes[dimension] = self.index(sizes[dimension]) if size is None else size
+        (offsets, a), (lengths, b), (strides, c) = map(split, (part.offsets, sizes, part.strides))
+        view = memref.SubviewOp.create(
+            operands=[buffer, *a, *b, *c],
+            result_types=[part.view_type(BufferType.of(buffer.type), shape).memref()],
+            properties={
+                "static_offsets": offsets,
+                "static_sizes": lengths,
+                "static_strides": strides,
+                "operandSegmentSizes": segment_sizes(1, len(a), len(b), len(c)),
+            },
+        )
+        return self.insert(view).result

@@ -1,0 +1,116 @@
+"""Models of ops that pass control, and values with it: regions, loops, branches and calls."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import IsTerminator
+
+from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
+from xdsl_bufferization.interfaces.data import Access, Model
+
+
+class Jump(NamedTuple):
+    """Control may pass from `op` to `target`, and hands operands of `op` to `receivers`."""
+
+    op: Operation
+    """An op with regions as it starts, or a terminator."""
+    target: Block | None
+    """`None` leaves the op with regions. The receivers are then its results."""
+    first: int
+    """The index of the operand that goes to the first receiver. The others follow it."""
+    receivers: Sequence[SSAValue]
+
+    @property
+    def values(self) -> Sequence[SSAValue]:
+        return operands_of(self.op)[self.first : self.first + len(self.receivers)]
+
+
+def exits(region: Region) -> list[Operation]:
+    """The terminators that leave `region`."""
+    last_ops = [block.last_op for block in region.blocks]
+    return [
+        op
+        for op in last_ops
+        if op is not None and not successors_of(op) and op.has_trait(IsTerminator)
+    ]
+
+
+class ControlModel(Model):
+    """An op that only passes control and values on. Its terminators need no model."""
+
+    def jumps(self, op: Operation) -> Sequence[Jump]:
+        """Every way in which control enters, repeats or leaves the op."""
+        raise NotImplementedError
+
+    def accesses(self, op: Operation) -> Sequence[Access]:
+        """What it does with the operands that no jump hands on."""
+        return [Access.READ] * len(operands_of(op))
+
+
+class RegionModel(ControlModel):
+    """An op that runs at most one of its regions, once, and whose results are what that yields."""
+
+    def jumps(self, op: Operation) -> Sequence[Jump]:
+        jumps: list[Jump] = []
+        for region in op.regions:
+            jumps.append(Jump(op, region.first_block, len(operands_of(op)), ()))
+            jumps += [Jump(end, None, 0, op.results) for end in exits(region)]
+        return jumps
+
+
+class LoopModel(RegionModel):
+    """A loop whose iterations run one after the other, perhaps none.
+
+    By default it is shaped as `scf.for`: with N results, its last N operands are the initial
+    values, the last N arguments of its block carry them, and its terminator yields the next ones.
+    """
+
+    def is_parallel(self, op: Operation) -> bool:
+        """Whether iterations may run at the same time."""
+        return False
+
+    def jumps(self, op: Operation) -> Sequence[Jump]:
+        body, count = op.regions[0].first_block, len(op.results)
+        assert body is not None
+        carried = body.args[len(body.args) - count :]
+        return [
+            Jump(source, target, len(operands_of(source)) - count, receivers)
+            for source in (op, *exits(op.regions[0]))
+            for target, receivers in ((body, carried), (None, op.results))
+        ]
+
+
+class ParallelLoopModel(LoopModel):
+    """A loop whose iterations may run at the same time. It carries nothing between them."""
+
+    def is_parallel(self, op: Operation) -> bool:
+        return True
+
+    def jumps(self, op: Operation) -> Sequence[Jump]:
+        return [
+            Jump(source, target, len(operands_of(source)), ())
+            for source in (op, *exits(op.regions[0]))
+            for target in (op.regions[0].first_block, None)
+        ]
+
+
+class BranchModel(ControlModel):
+    """A terminator whose last operands are the arguments of its successors, in their order."""
+
+    def jumps(self, op: Operation) -> Sequence[Jump]:
+        blocks = successors_of(op)
+        first = len(operands_of(op)) - sum(len(block.args) for block in blocks)
+        jumps: list[Jump] = []
+        for block in blocks:
+            jumps.append(Jump(op, block, first, block.args))
+            first += len(block.args)
+        return jumps
+
+
+class CallModel(Model):
+    """A call. Its last operands are the arguments."""
+
+    def accesses(self, op: Operation) -> Sequence[Access]:
+        """What holds where the callee's body is not known."""
+        return [Access.ANY] * len(operands_of(op))

@@ -1,0 +1,50 @@
+"""Which op has which model."""
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+
+from xdsl.dialects.builtin import UnregisteredOp
+from xdsl.ir import Operation
+
+from xdsl_bufferization.interfaces.data import Model
+
+ModelChooser = Callable[[Operation], Model | None]
+"""Picks the model for one op, where the ops of a class differ in kind."""
+
+_stock: dict[type[Operation] | str, Model | ModelChooser] = {}
+_users: dict[type[Operation] | str, Model | ModelChooser] = {}
+_resolved: dict[type[Operation], tuple[Model | None, ModelChooser | None]] = {}
+
+
+def register_model(op: type[Operation] | str, model: Model) -> None:
+    """Gives a model to an op class and its subclasses, or to the ops of a name.
+
+    It replaces any earlier model of that op, the package's own too.
+    """
+    _users[op] = model
+    _resolved.clear()
+
+
+def register_stock(model: Model | ModelChooser, *ops: type[Operation] | str) -> None:
+    _stock.update(dict.fromkeys(ops, model))
+    _resolved.clear()
+
+
+def model_of(op: Operation) -> Model | None:
+    """The model of `op`. An op without one may do anything."""
+    try:
+        model, choose = _resolved[type(op)]
+    except KeyError:
+        model, choose = _resolve(op)
+    return model if choose is None else choose(op)
+
+
+def _resolve(op: Operation) -> tuple[Model | None, ModelChooser | None]:
+    import_module("xdsl_bufferization.models.stock")
+    # xDSL makes a class for each name of an unregistered op.
+    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+    keys: Iterable[type[Operation] | str] = (type(op), name, *type(op).__mro__)
+    found = next((table[key] for table in (_users, _stock) for key in keys if key in table), None)
+    entry = (found, None) if found is None or isinstance(found, Model) else (None, found)
+    _resolved[type(op)] = entry
+    return entry

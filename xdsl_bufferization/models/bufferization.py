@@ -1,0 +1,79 @@
+"""The bufferization dialect: where tensors and buffers meet."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import bufferization
+from xdsl_bufferization.interfaces.builder import BufferBuilder
+from xdsl_bufferization.interfaces.data import (
+    Access,
+    AccessModel,
+    CloneModel,
+    Model,
+    NewTensorModel,
+)
+from xdsl_bufferization.interfaces.registry import register_stock
+from xdsl_bufferization.interfaces.slices import Index, Slice
+from xdsl_bufferization.models.tensor import InsertSliceModel
+
+
+class AllocTensorModel(NewTensorModel):
+    def is_undefined(self, op: Operation) -> bool:
+        return cast(bufferization.AllocTensorOp, op).copy is None
+
+    def memory_space(self, op: Operation) -> Attribute | None:
+        return cast(bufferization.AllocTensorOp, op).memory_space
+
+    def sizes(
+        self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
+    ) -> Sequence[Index]:
+        hinted = cast(bufferization.AllocTensorOp, op).size_hint is not None
+        return super().sizes(op, operands[: len(operands) - hinted], builder)
+
+    def write(
+        self, op: Operation, operands: Sequence[SSAValue], buffer: SSAValue, builder: BufferBuilder
+    ) -> None:
+        if not self.is_undefined(op):
+            builder.copy(operands[0], buffer)
+
+
+class MaterializeModel(InsertSliceModel):
+    def part(self, op: Operation, index: int) -> Slice | None:
+        return None
+
+
+class ToTensorModel(Model):
+    def accesses(self, op: Operation) -> Sequence[Access]:
+        return [Access.UPDATE if "writable" in op.properties else Access.READ]
+
+
+class ToBufferModel(Model):
+    def accesses(self, op: Operation) -> Sequence[Access]:
+        return [Access.READ if "read_only" in op.properties else Access.UPDATE]
+
+
+class DeallocTensorModel(AccessModel):
+    """The tensor's buffer may hold other tensors too, so freeing it is left to deallocation."""
+
+    def bufferize(
+        self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
+    ) -> Sequence[SSAValue]:
+        return ()
+
+
+class DeallocModel(Model):
+    def accesses(self, op: Operation) -> Sequence[Access]:
+        freed = len(cast(bufferization.DeallocOp, op).memrefs)
+        return [Access.FREE] * freed + [Access.NONE] * (len(operands_of(op)) - freed)
+
+
+register_stock(AllocTensorModel(), bufferization.AllocTensorOp)
+register_stock(MaterializeModel(), bufferization.MaterializeInDestinationOp)
+register_stock(ToTensorModel(), bufferization.ToTensorOp)
+register_stock(ToBufferModel(), bufferization.ToBufferOp)
+register_stock(DeallocTensorModel(Access.NONE), bufferization.DeallocTensorOp)
+register_stock(CloneModel(), bufferization.CloneOp)
+register_stock(DeallocModel(), bufferization.DeallocOp)

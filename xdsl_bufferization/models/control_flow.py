@@ -1,0 +1,42 @@
+"""scf, cf, func and the control flow of affine."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Operation
+
+from xdsl_bufferization.dialects import cf, func, scf
+from xdsl_bufferization.interfaces.control import (
+    BranchModel,
+    CallModel,
+    Jump,
+    LoopModel,
+    ParallelLoopModel,
+    RegionModel,
+    exits,
+)
+from xdsl_bufferization.interfaces.registry import register_stock
+
+
+class WhileModel(LoopModel):
+    def jumps(self, op: Operation) -> Sequence[Jump]:
+        before, after = (region.block for region in op.regions)
+        (condition,), (repeat,) = (exits(region) for region in op.regions)
+        return [
+            Jump(op, before, 0, before.args),
+            Jump(condition, after, 1, after.args),
+            Jump(condition, None, 1, op.results),
+            Jump(repeat, before, 0, before.args),
+        ]
+
+
+class ForallModel(ParallelLoopModel):
+    """Its iterations insert slices into shared tensors. On buffers it has no results."""
+
+
+register_stock(RegionModel(), scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp, "affine.if")
+register_stock(LoopModel(), scf.ForOp, "affine.for")
+register_stock(WhileModel(), scf.WhileOp)
+register_stock(ParallelLoopModel(), scf.ParallelOp, "affine.parallel")
+register_stock(ForallModel(), scf.ForallOp)
+register_stock(BranchModel(), cf.BranchOp, cf.ConditionalBranchOp, cf.SwitchOp)
+register_stock(CallModel(), func.CallOp, func.CallIndirectOp)

@@ -1,0 +1,129 @@
+"""The views of tensor and memref. A tensor view and its memref twin share a model."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import cast
+
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, IntegerAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr
+
+from xdsl_bufferization.dialects import func, memref, tensor
+from xdsl_bufferization.interfaces.builder import BufferBuilder
+from xdsl_bufferization.interfaces.data import ViewModel
+from xdsl_bufferization.interfaces.registry import register_stock
+from xdsl_bufferization.interfaces.slices import Slice
+from xdsl_bufferization.interfaces.types import BufferType, times
+
+
+def _groups(op: Operation) -> list[list[int]]:
+    groups = cast(ArrayAttr[ArrayAttr[IntegerAttr]], op.properties["reassociation"])
+    return [[index.value.data for index in group.data] for group in groups.data]
+
+
+class SliceModel(ViewModel):
+    def slice(self, op: Operation) -> Slice:
+        return Slice.of(op)
+
+
+class ReshapeModel(ViewModel):
+    """A view of all elements. This one needs them to be contiguous."""
+
+    def __init__(self, on_buffers: type[Operation]) -> None:
+        self.on_buffers = on_buffers
+
+    def is_reshape(self, op: Operation) -> bool:
+        return True
+
+    def bufferize(
+        self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
+    ) -> Sequence[SSAValue]:
+        result = self.view_type(op, BufferType.of(operands[0].type))
+        assert result is not None
+        if self.on_buffers is memref.CastOp:
+            return [builder.cast(operands[0], result.memref())]
+        view = self.on_buffers.create(
+            operands=operands, result_types=[result.memref()], properties=op.properties
+        )
+        return builder.insert(view).results
+
+
+class CastModel(ReshapeModel):
+    def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
+        result = BufferType.of(op.results[0].type)._replace(space=source.space)
+        if not source.ranked:
+            return result.with_any_layout()
+        if result.ranked:
+            return source._replace(shape=result.shape)
+        # The type no longer tells the layout, so a later reshape must be able to trust it.
+        leaves = all(type(use.operation) is func.ReturnOp for use in op.results[0].uses)
+        return result if source.is_identity or leaves else None
+
+
+class CollapseModel(ReshapeModel):
+    def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
+        if source.strides is None:
+            return super().view_type(op, source)
+        shape, strides = source.shape, list[int | None]()
+        for group in _groups(op):
+            moving = [dimension for dimension in group if shape[dimension] != 1] or group[:1]
+            for outer, inner in pairwise(moving):
+                expected = times(source.strides[inner], shape[inner])
+                if expected is None or source.strides[outer] != expected:
+                    return None
+            # MLIR's verifier wants no static stride from a size that may be 1 at run time.
+            known = shape[moving[-1]] is not None or moving[-1] == group[0]
+            strides.append(source.strides[moving[-1]] if known else None)
+        shape = BufferType.of(op.results[0].type).shape
+        return source._replace(shape=shape, strides=tuple(strides))
+
+
+class ExpandModel(ReshapeModel):
+    def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
+        if source.strides is None:
+            return super().view_type(op, source)
+        shape = BufferType.of(op.results[0].type).shape
+        strides: list[int | None] = [1] * len(shape)
+        for group, stride in zip(_groups(op), source.strides, strict=True):
+            for dimension in reversed(group):
+                strides[dimension] = stride
+                stride = times(stride, shape[dimension])
+        return source._replace(shape=shape, strides=tuple(strides))
+
+
+class TransposeModel(ViewModel):
+    def view_type(self, op: Operation, source: BufferType) -> BufferType:
+        results = cast(AffineMapAttr, op.properties["permutation"]).data.results
+        order = [cast(AffineDimExpr, result).position for result in results]
+        return source._replace(
+            shape=tuple([source.shape[i] for i in order]),
+            strides=tuple([source.all_strides[i] for i in order]),
+        )
+
+
+class RawViewModel(ViewModel):
+    """A view in terms of the allocation or its address. It may show more than its source does,
+    and holds only for a source that lies just as its present one.
+    """
+
+    def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
+        same = source.is_identity and source == BufferType.of(op.operands[0].type)
+        return BufferType.of(op.results[0].type) if same else None
+
+
+register_stock(SliceModel(), tensor.ExtractSliceOp, memref.SubviewOp)
+register_stock(CastModel(memref.CastOp), tensor.CastOp, memref.CastOp)
+register_stock(ReshapeModel(memref.ReshapeOp), tensor.ReshapeOp, memref.ReshapeOp)
+register_stock(ExpandModel(memref.ExpandShapeOp), tensor.ExpandShapeOp, memref.ExpandShapeOp)
+register_stock(
+    CollapseModel(memref.CollapseShapeOp), tensor.CollapseShapeOp, memref.CollapseShapeOp
+)
+register_stock(TransposeModel(), memref.TransposeOp)
+register_stock(
+    RawViewModel(),
+    memref.AssumeAlignmentOp,
+    memref.ExtractStridedMetaDataOp,
+    memref.MemorySpaceCastOp,
+    memref.ReinterpretCastOp,
+    memref.ViewOp,
+)
