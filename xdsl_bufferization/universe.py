@@ -18,6 +18,7 @@ _DIALECTS = {
     "bufferization": "dialects.bufferization:Bufferization",
     "cf": "dialects.cf:Cf",
     "func": "dialects.func:Func",
+    "gpu": "dialects.gpu:GPU",
     "linalg": "dialects.linalg:Linalg",
     "math": "dialects.math:Math",
     "memref": "dialects.memref:MemRef",

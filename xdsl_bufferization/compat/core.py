@@ -1,5 +1,23 @@
 """Importing this applies the patches that belong to no one dialect."""
 
-from xdsl_bufferization.compat import elements, locations, memref_types, parser, verifier
+from xdsl_bufferization.compat import (
+    builtin,
+    elements,
+    locations,
+    memref_types,
+    names,
+    parser,
+    semi_affine,
+    verifier,
+)
 
-__all__ = ["elements", "locations", "memref_types", "parser", "verifier"]
+__all__ = [
+    "builtin",
+    "elements",
+    "locations",
+    "memref_types",
+    "names",
+    "parser",
+    "semi_affine",
+    "verifier",
+]

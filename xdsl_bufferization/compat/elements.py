@@ -11,6 +11,7 @@ from typing import Any, cast
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects.builtin import (
     AnyDenseElement,
+    AnyFloat,
     Builtin,
     BytesAttr,
     DenseIntOrFPElementsAttr,
@@ -35,6 +36,7 @@ _LARGEST_UNPACKED_SPLAT = 1 << 12
 _FLAT_LITERAL = re.compile(r'<\s*(?:[-+.\w(][-+.\w(), ]*+|"0x(?P<hex>[0-9A-Fa-f]++)")\s*>')
 
 _parse_stock = AttrParser.parse_dense_int_or_fp_elements_attr
+_stock_to_type = AttrParser._TensorLiteralElement.to_type
 _print_stock = DenseIntOrFPElementsAttr[AnyDenseElement].print_without_type
 _from_stock_list: Any = DenseIntOrFPElementsAttr.from_list
 
@@ -108,6 +110,18 @@ def print_without_type(self: DenseIntOrFPElementsAttr, printer: Printer) -> None
         _print_stock(self, printer)
 
 
+@replace(AttrParser._TensorLiteralElement, "to_type")
+def literal_to_type(
+    self: AttrParser._TensorLiteralElement, parser: AttrParser, type: AnyDenseElement
+) -> Any:
+    """`0xFF800000` gives the bits of a float. The stock method takes it for a large number."""
+    if not (isinstance(self.value, int) and self.span.text[:2] == "0x" and isa(type, AnyFloat)):
+        return _stock_to_type(self, parser, type)
+    if self.value.bit_length() > type.bitwidth:
+        parser.raise_error(f"too many bits for {type}", self.span)
+    return next(type.iter_unpack(self.value.to_bytes(type.compile_time_size, "little")))
+
+
 @amend
 class ElementsParser(AttrParser):
     def parse_dense_int_or_fp_elements_attr(
@@ -144,7 +158,9 @@ class ElementsParser(AttrParser):
         written = self.parse_identifier_or_str_literal()
         declared = self._resource_keys
         if (dialect_name, written) not in declared:
-            declared[dialect_name, written] = key = interface.declare_resource(written)
+            # xDSL prints a key without quotes.
+            bare = re.sub(r"^(?![A-Za-z_])|[^A-Za-z0-9_$.]", "_", written)
+            declared[dialect_name, written] = key = interface.declare_resource(bare)
             self.dialect_resources.add((dialect_name, key))
         return declared[dialect_name, written]
 

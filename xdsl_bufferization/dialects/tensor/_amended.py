@@ -18,6 +18,7 @@ from xdsl_bufferization.dialects._checks import (
     element_count,
     require,
     shape_of,
+    shapes_agree,
 )
 from xdsl_bufferization.dialects._syntax import StockAttrDict, reassociation_attr
 
@@ -47,7 +48,8 @@ class ExpandShapeOp(stock.ExpandShapeOp):
         if source.get_num_dims() or self.reassociation:
             verify_reshape_like_types(source, result, self.reassociation)
         else:
-            require(element_count(result) == 1, "a tensor of rank 0 expands only to sizes of 1")
+            ones = shapes_agree(result.get_shape(), [1] * rank)
+            require(ones, "a tensor of rank 0 expands only to sizes of 1")
 
 
 @amend
