@@ -8,6 +8,7 @@ from xdsl.traits import IsTerminator
 
 from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
 from xdsl_bufferization.interfaces.data import Access, Model
+from xdsl_bufferization.interfaces.slices import Index
 
 
 class Jump(NamedTuple):
@@ -86,6 +87,13 @@ class ParallelLoopModel(LoopModel):
 
     def is_parallel(self, op: Operation) -> bool:
         return True
+
+    def ranges(self, op: Operation) -> Sequence[tuple[Index, Index, Index]] | None:
+        """The start, end and step of each first argument of its block, if it counts through them.
+
+        With constant ones, an arena can hold a part for each iteration.
+        """
+        return None
 
     def jumps(self, op: Operation) -> Sequence[Jump]:
         return [

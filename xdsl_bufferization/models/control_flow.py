@@ -15,6 +15,7 @@ from xdsl_bufferization.interfaces.control import (
     exits,
 )
 from xdsl_bufferization.interfaces.registry import register_stock
+from xdsl_bufferization.interfaces.slices import Index
 
 
 class WhileModel(LoopModel):
@@ -32,11 +33,22 @@ class WhileModel(LoopModel):
 class ForallModel(ParallelLoopModel):
     """Its iterations insert slices into shared tensors. On buffers it has no results."""
 
+    def ranges(self, op: Operation) -> Sequence[tuple[Index, Index, Index]]:
+        assert isinstance(op, scf.ForallOp)
+        return list(zip(op.lower_bounds, op.upper_bounds, op.steps, strict=True))
+
+
+class ScfParallelModel(ParallelLoopModel):
+    def ranges(self, op: Operation) -> Sequence[tuple[Index, Index, Index]]:
+        assert isinstance(op, scf.ParallelOp)
+        return list(zip(op.lowerBound, op.upperBound, op.step, strict=True))
+
 
 register_stock(RegionModel(), scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp, "affine.if")
 register_stock(LoopModel(), scf.ForOp, "affine.for")
 register_stock(WhileModel(), scf.WhileOp)
-register_stock(ParallelLoopModel(), scf.ParallelOp, "affine.parallel")
+register_stock(ScfParallelModel(), scf.ParallelOp)
+register_stock(ParallelLoopModel(), "affine.parallel")
 register_stock(ForallModel(), scf.ForallOp)
 register_stock(BranchModel(), cf.BranchOp, cf.ConditionalBranchOp, cf.SwitchOp)
 register_stock(CallModel(), func.CallOp, func.CallIndirectOp)

@@ -1,0 +1,247 @@
+"""Packs the temporaries of a function into arenas.
+
+Each domain gets a static arena for each memory space. That of a parallel loop with a constant
+number of iterations becomes, once for each iteration, a part of the arena around it. Buffers with
+dynamic sizes stay out of the static arena, so that its size is known at compile time. They share
+a second one wherever their sizes are known early enough.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from math import prod
+from typing import cast
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from xdsl_bufferization.analysis.aliases import Group, ModuleAliases
+from xdsl_bufferization.analysis.lifetimes import is_free
+from xdsl_bufferization.analysis.sizes import Size
+from xdsl_bufferization.analysis.slices import constant_of
+from xdsl_bufferization.compat.errors import BufferizationError, source_position
+from xdsl_bufferization.interfaces.allocator import Allocator
+from xdsl_bufferization.interfaces.builder import BufferBuilder
+from xdsl_bufferization.interfaces.control import ParallelLoopModel, exits
+from xdsl_bufferization.interfaces.data import Access
+from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.transforms.plan_buffers._function import FunctionBuffers, erase, frees_of
+from xdsl_bufferization.transforms.plan_buffers._packing import busiest_moment
+from xdsl_bufferization.transforms.plan_buffers._requests import (
+    PerIteration,
+    Pool,
+    Request,
+    Temporary,
+    byte_buffer,
+)
+from xdsl_bufferization.transforms.plan_buffers._run_time import EarlySizes, RunTimePool
+
+# Few iterations of a longer loop run at once, so each allocates an arena of its own.
+_MOST_ITERATIONS = 1024
+_MOST_LISTED = 20
+
+
+def plan_arenas(module: ModuleOp, allocator: Allocator, max_bytes: int | None = None) -> None:
+    """In a pipeline, run it before hoisting, which hides when the buffers of a loop are dead."""
+    aliases = ModuleAliases(module)
+    plans = [ArenaPlan(FunctionBuffers(aliases.of(f), allocator)) for f in aliases.calls.functions]
+    for plan in plans:
+        plan.check_fits(max_bytes)
+    for plan in plans:
+        erase(plan.apply())
+
+
+class ArenaPlan:
+    """The arenas of one function. Making it changes nothing."""
+
+    def __init__(self, function: FunctionBuffers) -> None:
+        self._function = function
+        self._static: list[Pool] = []
+        self._dynamic: list[RunTimePool] = []
+        self._open: dict[tuple[Block | None, Attribute], RunTimePool] = {}
+        """The latest dynamic pool of each block."""
+        static: dict[Region | None, list[Request]] = {}
+        for temporary in self._temporaries():
+            if temporary.size.unknowns and function.is_in_loop(temporary.anchor):
+                allocation = temporary.lifetime.buffer.op
+                bound = function.bounds.bytes_at_most(temporary.size, allocation)
+                temporary.size = bound or temporary.size
+            if not temporary.size.unknowns:
+                static.setdefault(function.domain(temporary.anchor), []).append(temporary)
+            else:
+                self._add_dynamic(temporary)
+        # Blocks are numbered from the outside in, so inner domains are packed first.
+        for block in reversed(function.order.loop_of):
+            if block.prev_block is None and block.parent in static:
+                self._pack_domain(cast(Region, block.parent), static)
+
+    def _temporaries(self) -> list[Temporary]:
+        """Those that may be in an arena. A free must lose all of its buffers or none."""
+        function = self._function
+        found = [
+            temporary
+            for lifetime in function.lifetimes
+            if not lifetime.group.results
+            and (temporary := function.temporary(lifetime))
+            and function.anchor_outside_loops(temporary.anchor, temporary.last)
+        ]
+        # One with a dynamic size may yet stay outside, so the others cannot count on it.
+        certain = Counter(t.lifetime.group for t in found if _is_alone(t) or not t.size.unknowns)
+        groups = dict.fromkeys(temporary.lifetime.group for temporary in found)
+        allowed = {group for group in groups if _may_lose_frees(group, certain[group])}
+        return [temporary for temporary in found if temporary.lifetime.group in allowed]
+
+    def _pack_domain(self, domain: Region, static: dict[Region | None, list[Request]]) -> None:
+        by_space: dict[Attribute, list[Request]] = {}
+        for request in sorted(static[domain], key=lambda request: request.first):
+            by_space.setdefault(request.type.space, []).append(request)
+        loop = cast(Operation, domain.parent)
+        for members in by_space.values():
+            pool = self._function.static_pool(members, "arena")
+            if (shared := per_iteration(pool, loop, self._function)) is None:
+                self._static.append(pool)
+            else:
+                static.setdefault(self._function.domain(loop), []).append(shared)
+
+    def _add_dynamic(self, temporary: Temporary) -> None:
+        """Adds it to the outermost pool that can know its size, or starts one."""
+        function, space = self._function, temporary.type.space
+        for place in reversed(self._unconditional_places(temporary)):
+            pool = self._open.get((place.parent, space))
+            if pool is None or not pool.early.knows(temporary.size):
+                if not (early := EarlySizes(function, place)).knows(temporary.size):
+                    continue
+                first = function.order.position[place]
+                pool = self._open[place.parent, space] = RunTimePool(
+                    type=byte_buffer(None, space),
+                    size=temporary.size,
+                    alignment=1,
+                    anchor=place,
+                    first=first,
+                    last=first,
+                    members=[],
+                    offsets=(),
+                    name="arena",
+                    early=early,
+                )
+                self._dynamic.append(pool)
+            cast(list[Request], pool.members).append(temporary)
+            pool.alignment = max(pool.alignment, temporary.alignment)
+            until = function.order.needed_until(temporary.anchor, pool.first - 1)
+            pool.last = max(pool.last, temporary.last, until)
+            return
+
+    def _unconditional_places(self, temporary: Temporary) -> list[Operation]:
+        """Where it may be allocated. A condition around it may be what keeps its size sane."""
+        function, places = self._function, list[Operation]()
+        for place in function.outwards(temporary.anchor):
+            if function.holds(cast(Block, place.parent), temporary.last):
+                places.append(place)
+            loop = function.order.loop_around(place)
+            is_body = cast(Block, place.parent).prev_block is None
+            if loop is None or loop.op is not place.parent_op() or not is_body:
+                break
+        return places
+
+    def check_fits(self, max_bytes: int | None) -> None:
+        for pool in self._static:
+            if max_bytes is not None and pool.size.factor > max_bytes:
+                problem = _does_not_fit(pool, max_bytes)
+                raise BufferizationError.at(self._function.aliases.scope, problem)
+
+    def apply(self) -> list[Operation]:
+        """Rewrites the function, and returns the ops that are left for the caller to erase."""
+        dead: list[Operation] = []
+        groups: dict[Group, None] = {}
+        for pool in (*self._static, *self._dynamic):
+            temporaries = list(pool.temporaries())
+            own = temporaries[0].lifetime
+            if pool.members == temporaries[:1] and pool.anchor is own.anchor and _is_alone(pool):
+                continue
+            arena = pool.allocate(self._function.allocator)
+            dead += [temporary.lifetime.buffer.op for temporary in temporaries]
+            members = dict.fromkeys(temporary.lifetime.group for temporary in temporaries)
+            if any(Access.FREE in group.access for group in members):
+                self._free(arena, pool)
+            groups |= members
+        return [free for group in groups for free in frees_of(group)] + dead
+
+    def _free(self, arena: SSAValue, pool: Pool) -> None:
+        function, order = self._function, self._function.order
+        block = cast(Block, pool.anchor.parent)
+        if function.holds(block, pool.last):
+            latest = order.ops[
+                bisect_right(order.ops, pool.last, key=order.position.__getitem__) - 1
+            ]
+            last_user = cast(Operation, block.find_ancestor_op_in_block(latest))
+            places = [last_user.next_op or last_user]
+        else:
+            places = exits(cast(Region, block.parent))
+        for place in places:
+            BufferBuilder(place, function.allocator).insert(function.allocator.free(arena))
+
+
+def per_iteration(pool: Pool, loop: Operation, function: FunctionBuffers) -> PerIteration | None:
+    """The request for one `pool` in each iteration, if `loop` has a small, constant number."""
+    model = model_of(loop)
+    if not isinstance(model, ParallelLoopModel) or (bounds := model.ranges(loop)) is None:
+        return None
+    ranges: list[range] = []
+    for start, end, step in (map(constant_of, axis) for axis in bounds):
+        if start is None or end is None or step is None or step <= 0:
+            return None
+        if (end - start) // step > _MOST_ITERATIONS:
+            return None
+        ranges.append(range(start, end, step))
+    if (count := prod(map(len, ranges))) > _MOST_ITERATIONS:
+        return None
+    each = pool.members[0] if len(pool.members) == 1 else pool
+    size = count * each.item().size
+    return PerIteration(
+        type=byte_buffer(size, pool.type.space),
+        size=Size(size),
+        alignment=pool.alignment,
+        anchor=loop,
+        first=function.order.position[loop],
+        last=function.order.end(loop),
+        each=each,
+        ranges=ranges,
+    )
+
+
+def _is_alone(request: Request) -> bool:
+    """Whether nothing else may be the same buffer as the first temporary in `request`."""
+    return len(next(request.temporaries()).lifetime.group.roots) == 1
+
+
+def _may_lose_frees(group: Group, planned: int) -> bool:
+    if Access.FREE not in group.access:
+        return True
+    only_frees = all(is_free(use) for use in group.uses if Access.FREE in use.access)
+    return only_frees and not group.foreign and planned == len(group.allocations)
+
+
+def _does_not_fit(pool: Pool, max_bytes: int) -> str:
+    most, when = busiest_moment([member.item() for member in pool.members])
+    live = [member for member in pool.members if member.first <= when <= member.last]
+    live.sort(key=lambda member: -member.item().size)
+    lines = [
+        f"needs an arena of {pool.size.factor} bytes, but max-bytes is {max_bytes}. "
+        f"Raise it, or make less live at the peak, where {most} bytes are:"
+    ]
+    lines += [
+        f"  {member.item().size:>10} bytes  {_name(member)}" for member in live[:_MOST_LISTED]
+    ]
+    if rest := live[_MOST_LISTED:]:
+        lines.append(f"  {sum(m.item().size for m in rest):>10} bytes  {len(rest)} smaller buffers")
+    return "\n".join(lines)
+
+
+def _name(request: Request) -> str:
+    if isinstance(request, PerIteration):
+        names = ", ".join(map(_name, request.temporaries()))
+        return f"{prod(map(len, request.ranges))} iterations of '{request.anchor.name}': {names}"
+    buffer = cast(Temporary, request).lifetime.buffer
+    name = f"%{buffer.name_hint} : " if buffer.name_hint else ""
+    place = source_position(buffer.op)
+    used = f", first used by '{request.anchor.name}'" + (f" ({place})" if place else "")
+    return f"{name}{buffer.type}{used}"
