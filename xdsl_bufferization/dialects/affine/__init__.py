@@ -3,7 +3,6 @@
 from xdsl.dialects import affine as _stock
 from xdsl.dialects.affine import ForOp, YieldOp
 
-from xdsl_bufferization.compat import semi_affine as _semi_affine  # noqa: F401  # pyright: ignore[reportUnusedImport]
 from xdsl_bufferization.compat.registration import extended
 from xdsl_bufferization.dialects.affine._accesses import (
     LoadOp,

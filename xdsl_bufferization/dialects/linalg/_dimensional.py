@@ -293,8 +293,8 @@ class ReduceOp(stock.ReduceOp):
 
 
 # Users of the stock op expect single values here.
-setattr(ReduceOp, "input", property(lambda op: op.inputs[0]))  # noqa: B010
-setattr(ReduceOp, "init", property(lambda op: op.outputs[0]))  # noqa: B010
+setattr(ReduceOp, "input", property(lambda op: next(iter(op.inputs), None)))  # noqa: B010
+setattr(ReduceOp, "init", property(lambda op: next(iter(op.outputs), None)))  # noqa: B010
 
 # xDSL lowers to loops only what derives from this class.
 for _op_type in (BroadcastOp, ReduceOp):

@@ -1,0 +1,74 @@
+// RUN: xdsl-opt --split-input-file --verify-diagnostics --parsing-diagnostics %s | filecheck %s
+
+// CHECK: Subclassing final classes is restricted
+func.func @contract_of_other_sizes(%v: vector<4xf32>, %w: vector<2xf32>, %f: f32) {
+  %0 = vector.contract {indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>], iterator_types = ["reduction"]} %v, %w, %f : vector<4xf32>, vector<2xf32> into f32
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @no_permutation(%v: vector<4xf32>) {
+  %0 = vector.transpose %v, [1] : vector<4xf32> to vector<4xf32>
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @lanes_lost(%v: vector<4xf32>) {
+  %0 = vector.shape_cast %v : vector<4xf32> to vector<3xf32>
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @unknown_kind(%v: vector<4xf32>, %f: f32) {
+  %0 = vector.multi_reduction <sum>, %v, %f [0] : vector<4xf32> to f32
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @reduced_to_wrong_shape(%v: vector<4xf32>) {
+  %0 = vector.multi_reduction <add>, %v, %v [0] : vector<4xf32> to vector<4xf32>
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @slice_out_of_range(%v: vector<4xf32>) {
+  %0 = vector.extract_strided_slice %v {offsets = [1], sizes = [4], strides = [1]} : vector<4xf32> to vector<4xf32>
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @mask_too_large() {
+  %0 = vector.constant_mask [5] : vector<4xi1>
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @two_ops_under_a_mask(%k: vector<4xi1>) {
+  vector.mask %k {
+    vector.print str "a"
+    vector.print str "b"
+  } : vector<4xi1>
+  return
+}
+
+// -----
+
+// CHECK: Subclassing final classes is restricted
+func.func @transfer_of_too_high_a_rank(%m: memref<f32>, %f: f32) {
+  %0 = vector.transfer_read %m[], %f : memref<f32>, vector<4xf32>
+  return
+}
