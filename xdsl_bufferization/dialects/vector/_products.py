@@ -30,14 +30,13 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.parser import AttrParser, Parser
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 from xdsl.utils.str_enum import StrEnum
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects._op_parts import (
     Bracketed,
     parse_names,
@@ -49,13 +48,8 @@ from xdsl_bufferization.dialects._op_parts import (
 _ADD = CombiningKindAttr(CombiningKindFlag.ADD)
 
 
-@amend
-class _CombiningKind(CombiningKindAttr):
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> CombiningKindFlag:
-        """xDSL's own raises a `ValueError` for an unknown kind."""
-        with parser.in_angle_brackets():
-            return parser.parse_str_enum(CombiningKindFlag)
+# xDSL's own parser raises a `ValueError` for an unknown kind.
+CombiningKindAttr.parse_parameter = vars(Bracketed)["parse_parameter"]
 
 
 class IteratorType(StrEnum):
