@@ -152,7 +152,11 @@ class Machine:
                 promise.check(frame[key])
             for op, handler, operands, (keys, promises) in steps:
                 self.op = op
-                results = handler(self, op, [frame[key] for key in operands])
+                try:
+                    values = [frame[key] for key in operands]
+                except KeyError:
+                    raise Fault(FaultKind.INVALID_IR, "uses a value before it is made") from None
+                results = handler(self, op, values)
                 if keys:
                     frame.update(zip(keys, results, strict=True))
                     for key, promise in promises:

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ def check_buffers(
     text = source if isinstance(source, str) else ""
     context = _completed(context)
     passes = None if pipeline is None else _passes(pipeline)
-    module = _parse(context, source, name) if isinstance(source, str) else source.clone()
+    module = _own_module(context, source, name)
     entry = (entry or next(iter(_headers(text, "ENTRY")), "main")).removeprefix("@")
     lines = [args] if isinstance(args, str) else args or _headers(text, "ARGS") or [""]
     limits = Limits(max_steps, max_bytes, max_depth)
@@ -133,10 +134,15 @@ def _run(baseline: Baseline, seen: Observation) -> Run:
     return Run(seen.allocs, seen.copied, seen.peak, tuple(results))
 
 
+@cache
+def _installed() -> Universe:
+    return Universe.get_multiverse()
+
+
 def _completed(context: Context | None) -> Context:
     context = context or Context(allow_unregistered=True)
     known = set(context.registered_dialect_names)
-    for name, factory in Universe.get_multiverse().all_dialects.items():
+    for name, factory in _installed().all_dialects.items():
         if name not in known:
             context.register_dialect(name, factory)
     register(context)
@@ -161,10 +167,15 @@ class _LocatingParser(Parser):
         return op
 
 
-def _parse(context: Context, text: str, name: str) -> ModuleOp:
+def _own_module(context: Context, source: str | ModuleOp, name: str) -> ModuleOp:
     try:
         with room_to_recurse():
-            module = _LocatingParser(context, text.removeprefix("\ufeff"), name).parse_module()
+            if isinstance(source, str):
+                module = _LocatingParser(
+                    context, source.removeprefix("\ufeff"), name
+                ).parse_module()
+            else:
+                module = source.clone()
             module.verify()
     except (ParseError, DiagnosticException) as error:
         raise CannotCheck(f"{name} is not valid IR: {error}") from error
@@ -177,7 +188,7 @@ def _passes(pipeline: Pipeline) -> Sequence[ModulePass]:
     if not isinstance(pipeline, str):
         return [pipeline] if isinstance(pipeline, ModulePass) else pipeline
     try:
-        return PassPipeline.parse_spec(Universe.get_multiverse().all_passes, pipeline).passes
+        return PassPipeline.parse_spec(_installed().all_passes, pipeline).passes
     except (ValueError, ArgSpecParseError, BufferizationError) as error:
         raise CannotCheck(str(error).removeprefix("error: ")) from None
 
