@@ -5,7 +5,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
 
 
 def operands_of(op: Operation) -> Sequence[SSAValue]:
@@ -30,3 +30,17 @@ def ops_of(block: Block) -> list[Operation]:
 def retype(value: SSAValue, new_type: Attribute) -> None:
     """Changes a type in place, so that the value keeps its uses, name and location."""
     value._type = new_type
+
+
+def set_arguments(block: Block, arguments: Sequence[BlockArgument]) -> None:
+    """Gives `block` these of its arguments, old or new, in one step."""
+    block._args = tuple(arguments)
+    for index, argument in enumerate(arguments):
+        argument.index = index
+
+
+def set_results(op: Operation, results: Sequence[OpResult]) -> None:
+    """Gives `op` these of its results, old or new, in one step."""
+    op.results = SSAValues(results)
+    for index, result in enumerate(results):
+        result.index = index

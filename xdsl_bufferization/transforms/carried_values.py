@@ -1,0 +1,100 @@
+"""Adds and removes the values that jumps hand on, in place and for any op with a `ControlModel`.
+
+Take the jumps before any change. Jumps of one op that hand on the same operands, as a loop's do to
+its body and to its results, must be given the same new values.
+"""
+
+from collections.abc import Container, Iterable, Sequence
+from typing import cast
+
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.traits import IsTerminator
+
+from xdsl_bufferization.compat.raw_ir import (
+    operands_of,
+    set_arguments,
+    set_results,
+    successors_of,
+)
+from xdsl_bufferization.interfaces import Jump
+
+
+def landing(jump: Jump) -> Block | Operation:
+    """The block whose arguments, or the op whose results, receive the values of `jump`."""
+    if jump.target is not None:
+        return jump.target
+    ends_region = jump.op.has_trait(IsTerminator)
+    return cast(Operation, jump.op.parent_op()) if ends_region else jump.op
+
+
+def add_receivers(place: Block | Operation, types: Sequence[Attribute]) -> Sequence[SSAValue]:
+    """Appends arguments to a block, or results to an op. Feed them with `add_operands`."""
+    if isinstance(place, Block):
+        arguments = [BlockArgument(t, place, i) for i, t in enumerate(types, len(place.args))]
+        set_arguments(place, [*place.args, *arguments])
+        return arguments
+    results = [OpResult(t, place, i) for i, t in enumerate(types, len(place.results))]
+    set_results(place, [*place.results, *results])
+    return results
+
+
+def add_operands(additions: Iterable[tuple[Jump, Sequence[SSAValue]]]) -> None:
+    """Makes each jump hand on more values, after its own. Give all jumps of an op in one call."""
+    _hand_on((jump, [*jump.values, *values]) for jump, values in additions if values)
+
+
+def remove_receivers(jumps: Sequence[Jump], dead: Container[SSAValue]) -> None:
+    """Removes the receivers in `dead`, which nothing else may use, and the operands that fed them.
+
+    `jumps` must hold every jump to them.
+    """
+    changed = [jump for jump in jumps if any(receiver in dead for receiver in jump.receivers)]
+    _hand_on(
+        (jump, [v for v, to in zip(jump.values, jump.receivers, strict=True) if to not in dead])
+        for jump in changed
+    )
+    for place in dict.fromkeys(map(landing, changed)):
+        if isinstance(place, Block):
+            set_arguments(place, [value for value in place.args if value not in dead])
+        else:
+            set_results(place, [value for value in place.results if value not in dead])
+
+
+def _hand_on(changes: Iterable[tuple[Jump, Sequence[SSAValue]]]) -> None:
+    """Replaces the values of each jump, and sets the operands of each op once."""
+    runs_of: dict[Operation, dict[tuple[int, int], tuple[int, Sequence[SSAValue]]]] = {}
+    indices: dict[Operation, dict[Block | None, list[int]]] = {}
+    for jump, values in changes:
+        if jump.op not in indices:
+            indices[jump.op] = {}
+            for i, block in reversed(list(enumerate(successors_of(jump.op)))):
+                indices[jump.op].setdefault(block, []).append(i)
+        # A branch may name one block twice. Its jumps come in the order of its successors.
+        successor = indices[jump.op][jump.target].pop() if indices[jump.op] else 0
+        runs = runs_of.setdefault(jump.op, {})
+        runs[jump.first, successor] = (len(jump.receivers), values)
+    for op, runs in runs_of.items():
+        old, new, done = operands_of(op), list[SSAValue](), 0
+        growth = [0] * (len(successors_of(op)) or 1)
+        for (first, successor), (count, values) in sorted(runs.items(), key=lambda run: run[0]):
+            new += [*old[done:first], *values]
+            done = first + count
+            growth[successor] += len(values) - count
+        op.operands = [*new, *old[done:]]
+        if _resize(op, "case_operand_segments", growth[1:]):
+            growth = [growth[0], sum(growth[1:])]
+        _resize(op, "operandSegmentSizes", growth)
+
+
+def _resize(op: Operation, name: str, growth: Sequence[int]) -> bool:
+    """Adds `growth` to the last entries of a list of segment sizes, if `op` has that list."""
+    entries = op.properties if name in op.properties else op.attributes
+    if name not in entries:
+        return False
+    array = cast(DenseArrayBase[IntegerType], entries[name])
+    sizes = list(array.get_values())
+    for i, more in enumerate(growth, len(sizes) - len(growth)):
+        sizes[i] += more
+    entries[name] = DenseArrayBase.from_list(array.elt_type, sizes)
+    return True
