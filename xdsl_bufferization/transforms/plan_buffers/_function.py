@@ -13,7 +13,7 @@ from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.data import Access, AllocationModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import BufferType
-from xdsl_bufferization.transforms.plan_buffers._bounds import SizeBounds
+from xdsl_bufferization.analysis.size_bounds import SizeBounds
 from xdsl_bufferization.transforms.plan_buffers._packing import extent, pack
 from xdsl_bufferization.transforms.plan_buffers._requests import (
     Pool,
