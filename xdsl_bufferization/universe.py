@@ -24,6 +24,7 @@ _DIALECTS = {
     "memref": "dialects.memref:MemRef",
     "scf": "dialects.scf:Scf",
     "tensor": "dialects.tensor:Tensor",
+    "transform": "transforms.transform_dialect:Transform",
     "vector": "dialects.vector:Vector",
 }
 _PASSES = {

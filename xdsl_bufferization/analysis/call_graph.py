@@ -79,7 +79,7 @@ class CallGraph:
             for region in reversed(op.regions):
                 for block in reversed(region.blocks):
                     pending += reversed(ops_of(block))
-            for name, symbol in _symbols_named_by(op):
+            for name, symbol in symbols_named_by(op):
                 if not isinstance(target := self._lookup(table, symbol), func.FuncOp):
                     continue
                 if name == "callee" and isinstance(op, func.CallOp):
@@ -96,7 +96,7 @@ class CallGraph:
         return table
 
 
-def _symbols_named_by(op: Operation) -> Iterator[tuple[str, SymbolRefAttr]]:
+def symbols_named_by(op: Operation) -> Iterator[tuple[str, SymbolRefAttr]]:
     for entries in (op.properties, op.attributes):
         for name, entry in entries.items():
             if type(entry) not in _MAY_NAME_SYMBOLS or name in _LISTS_OF_OTHER_THINGS:

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     VectorType,
 )
-from xdsl.ir import Attribute, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_bufferization.analysis.slices import constant_of
@@ -169,7 +169,7 @@ class Sizes:
 
     def _derive_shape(self, buffer: OpResult, shape: Sequence[int]) -> Sequence[Size] | None:
         op = buffer.op
-        if (given := _dynamic_sizes(buffer)) is not None:
+        if (given := dynamic_sizes(buffer)) is not None:
             sizes = (self._known[size][0] for size in given)
             return [next(sizes) if extent == DYNAMIC_INDEX else Size(extent) for extent in shape]
         if not _inputs(buffer):
@@ -208,7 +208,12 @@ class Sizes:
         return size
 
 
-def _dynamic_sizes(buffer: OpResult) -> Sequence[SSAValue] | None:
+def is_arithmetic(op: Operation) -> bool:
+    """Whether `op` computes an integer from its operands alone."""
+    return type(op) in _ARITHMETIC
+
+
+def dynamic_sizes(buffer: OpResult) -> Sequence[SSAValue] | None:
     """The operands that give each `?` in the shape of `buffer`, where its op has them."""
     model = model_of(op := buffer.op)
     if isinstance(model, AllocationModel):
@@ -235,7 +240,7 @@ def _inputs(value: SSAValue) -> Sequence[SSAValue]:
         return op.operands if ranked_dim or type(op) in _ARITHMETIC else ()
     if DYNAMIC_INDEX not in value.type.get_shape():
         return ()
-    if (sizes := _dynamic_sizes(value)) is not None:
+    if (sizes := dynamic_sizes(value)) is not None:
         return sizes
     if type(op) in (memref.CastOp, memref.MemorySpaceCastOp, memref.CollapseShapeOp):
         return op.operands if isa(op.operands[0].type, MemRefType) else ()

@@ -2,7 +2,7 @@
 
 # pyright: reportPrivateUsage=false
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
@@ -44,3 +44,10 @@ def set_results(op: Operation, results: Sequence[OpResult]) -> None:
     op.results = SSAValues(results)
     for index, result in enumerate(results):
         result.index = index
+
+
+def replace_values(replacements: Mapping[SSAValue, SSAValue]) -> None:
+    """Replaces all uses of each key at once, so that an op with many of them changes only once."""
+    users = dict.fromkeys(use.operation for old in replacements for use in old.uses)
+    for user in users:
+        user.operands = [replacements.get(value, value) for value in operands_of(user)]

@@ -1,0 +1,252 @@
+"""The forward sweep: replaces values by simpler or earlier ones, and leaves the ops to die.
+
+Invariant: when an op is visited, the definitions of its operands are already folded.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import cast
+
+from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType, MemRefType
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.traits import IsolatedFromAbove
+
+from xdsl_bufferization.analysis.control_flow import Dominators
+from xdsl_bufferization.analysis.sizes import dynamic_sizes, is_arithmetic
+from xdsl_bufferization.analysis.slices import constant_of
+from xdsl_bufferization.compat.raw_ir import operands_of, ops_of, replace_values
+from xdsl_bufferization.dialects import arith, linalg, memref, scf
+from xdsl_bufferization.interfaces import (
+    Allocator,
+    BufferBuilder,
+    BufferType,
+    CopyModel,
+    RegionModel,
+    ViewModel,
+)
+from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.slices import Index
+from xdsl_bufferization.interfaces.types import is_buffer
+from xdsl_bufferization.transforms.clean_up.region_values import forward_unchanged
+
+_TAKE_ANY_SHAPE = frozenset[type](
+    (memref.LoadOp, memref.StoreOp, memref.DimOp, memref.RankOp, memref.DeallocOp)
+)
+_TAKE_ANY_LAYOUT = frozenset[type]((memref.CopyOp, *linalg.STRUCTURED_OPS))
+_REPEATABLE = frozenset[type]((arith.ConstantOp, memref.GetGlobalOp, memref.DimOp))
+_CAST_CHAIN_LIMIT = 4
+
+
+class Folder:
+    """Folds the ops of one function, each after those that dominate it."""
+
+    def __init__(self) -> None:
+        self._earlier: dict[Hashable, Operation] = {}
+        self._open: dict[Region | None, tuple[Block, Dominators | None]] = {}
+        """For each region being visited, the block that the visit is in."""
+
+    def fold_region(self, region: Region) -> None:
+        dominators = None if region.first_block is region.last_block else Dominators(region)
+        for block in region.blocks if dominators is None else dominators.blocks:
+            self._open[region] = block, dominators
+            self._fold_ops(ops_of(block))
+        self._open.pop(region, None)
+
+    def _fold_ops(self, ops: list[Operation]) -> None:
+        for op in ops:
+            if (fold := _FOLDS.get(type(op))) and (simpler := fold(op)) is not None:
+                if isinstance(simpler, int):
+                    simpler = self._constant(simpler, op)
+                op.results[0].replace_all_uses_with(simpler)
+                continue
+            if type(op) in _REPEATABLE or is_arithmetic(op):
+                self._reuse_earlier(op)
+            elif isinstance(model := model_of(op), ViewModel):
+                if _may_share(op):
+                    self._reuse_earlier(op)
+            elif isinstance(model, RegionModel):
+                self._fold_regions(op, model)
+            elif isinstance(model, CopyModel):
+                _drop_self_copy(op)
+
+    def _constant(self, number: int, replaced: Operation) -> SSAValue:
+        type_ = cast(IntegerType, replaced.results[0].type)
+        constant = arith.ConstantOp(IntegerAttr(number, type_))
+        BufferBuilder(replaced, Allocator()).insert(constant)
+        self._reuse_earlier(constant)
+        return self._earlier[_key(constant)].results[0]
+
+    def _fold_regions(self, op: Operation, model: RegionModel) -> None:
+        if type(op) is scf.IfOp and (condition := constant_of(operands_of(op)[0])) is not None:
+            self._fold_ops(_inline(op, op.regions[0 if condition else 1]))
+            return
+        if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+            for region in op.regions:
+                Folder().fold_region(region)
+            return
+        jumps = model.jumps(op)
+        if carries := any(jump.receivers for jump in jumps):
+            forward_unchanged(op, jumps)
+        for region in op.regions:
+            self.fold_region(region)
+        if carries:
+            forward_unchanged(op, jumps)
+
+    def _reuse_earlier(self, op: Operation) -> None:
+        if op.attributes or (key := _key(op)) is None:
+            return
+        earlier = self._earlier.setdefault(key, op)
+        if earlier is op:
+            return
+        home = cast(Block, earlier.parent)
+        here, dominators = self._open.get(home.parent, (None, None))
+        visible = here is home or (here and dominators and dominators.dominates(home, here))
+        if visible and earlier.result_types == op.result_types:
+            for old, new in zip(op.results, earlier.results, strict=True):
+                old.replace_all_uses_with(new)
+        else:
+            self._earlier[key] = op
+
+
+def _may_share(view: Operation) -> bool:
+    """Each `memref.view` of an arena stands for a buffer of its own in reports, and an op such as
+    `memref.reshape` reads its sizes from memory that may change.
+    """
+    reads_memory = any(map(is_buffer, operands_of(view)[1:]))
+    return not (type(view) is memref.ViewOp or view.regions or reads_memory)
+
+
+def _key(op: Operation) -> Hashable:
+    """Ops with the same key and the same result types give the same results."""
+    if type(op) is not arith.ConstantOp:
+        cast_to = op.results[0].type if type(op) is memref.CastOp else None
+        return type(op), cast_to, *operands_of(op), *op.properties.items()
+    value = op.properties["value"]
+    if type(value) is IntegerAttr:
+        number, type_ = cast(IntegerAttr, value).parameters
+        return number, None if type(type_) is IndexType else type_
+    # The text tells 0.0 from -0.0. A NaN may have any bits.
+    if type(value) is FloatAttr and (text := repr(cast(FloatAttr, value).value.data)) != "nan":
+        return text, op.results[0].type
+    return None
+
+
+def _inline(op: Operation, taken: Region) -> list[Operation]:
+    """Replaces `op` by the ops of one region, and returns these."""
+    block = cast(Block, op.parent)
+    body = ops_of(taken.block) if taken.first_block else []
+    if body:
+        replace_values(dict(zip(op.results, operands_of(body.pop()), strict=True)))
+    for inner in body:
+        inner.detach()
+        block.insert_op_before(inner, op)
+    block.erase_op(op)
+    return body
+
+
+def _drop_self_copy(op: Operation) -> None:
+    source, target = operands_of(op)[:2]
+    if not op.results and _uncast(source) is _uncast(target):
+        cast(Block, op.parent).erase_op(op)
+
+
+def _uncast(buffer: SSAValue) -> SSAValue:
+    for _ in range(_CAST_CHAIN_LIMIT):
+        if type(op := buffer.owner) is not memref.CastOp:
+            break
+        buffer = operands_of(op)[0]
+    return buffer
+
+
+def _agree(a: BufferType, b: BufferType) -> bool:
+    """Whether one `memref.cast` can lead from one type to the other."""
+    if not (a.ranked and b.ranked):
+        return a.ranked or b.ranked
+    mine, theirs = ((t.offset, *t.shape, *t.all_strides) for t in (a, b))
+    return len(mine) == len(theirs) and all(
+        x is None or y is None or x == y for x, y in zip(mine, theirs, strict=True)
+    )
+
+
+def _fold_cast(op: Operation) -> SSAValue | None:
+    (source,), (result,) = operands_of(op), op.results
+    origin, new = _uncast(source), BufferType.of(result.type)
+    for same in (origin, source):
+        if same.type == result.type:
+            return same
+    if origin is not source and _is_strided(origin) and _agree(BufferType.of(origin.type), new):
+        op.operands = [source := origin]
+    old = BufferType.of(source.type)
+    if not (old.ranked and new.ranked and old.fits(new) and _is_strided(source)):
+        return None
+    if all(size in (known, None) for known, size in zip(old.shape, new.shape, strict=True)):
+        for use in list(result.uses):
+            user = type(use.operation)
+            stored = user is memref.StoreOp and use.index == 0
+            if (user in _TAKE_ANY_SHAPE and not stored) or (
+                user in _TAKE_ANY_LAYOUT and _keeps_shapes_equal(use.operation, old, new)
+            ):
+                use.operation.operands[use.index] = source
+    return None
+
+
+def _keeps_shapes_equal(user: Operation, old: BufferType, new: BufferType) -> bool:
+    """Sizes that become static must not contradict those of the other operands."""
+    return old.shape == new.shape or (
+        type(user) is memref.CopyOp
+        and all(
+            _agree(old.with_any_layout(), BufferType.of(value.type).with_any_layout())
+            for value in operands_of(user)
+        )
+    )
+
+
+def _is_strided(buffer: SSAValue) -> bool:
+    """A layout that is an affine map is not told by `BufferType`."""
+    return type(buffer.type) is not MemRefType or BufferType.of(buffer.type).memref() == buffer.type
+
+
+def _fold_dim(op: Operation) -> Index | None:
+    buffer, axis = operands_of(op)[0], constant_of(operands_of(op)[1])
+    for value in (buffer, _uncast(buffer)):
+        shape = BufferType.of(value.type).shape
+        if axis is None or axis not in range(len(shape)):
+            continue
+        if shape[axis] is not None:
+            return shape[axis]
+        if isinstance(value, OpResult) and (sizes := dynamic_sizes(value)) is not None:
+            return sizes[shape[:axis].count(None)]
+    return None
+
+
+def _fold_select(op: Operation) -> SSAValue | None:
+    condition, yes, no = operands_of(op)
+    if (constant := constant_of(condition)) is not None:
+        return yes if constant else no
+    return yes if yes is no else None
+
+
+def _fold_logic(op: Operation) -> Index | None:
+    """`and`, `or` and `xor` of flags."""
+    a, b = operands_of(op)
+    if type(a.type) is not IntegerType or a.type.bitwidth != 1:
+        return None
+    if a is b or (constant_of(a) and constant_of(b)):
+        return 0 if type(op) is arith.XOrIOp else a
+    for flag, other in ((a, b), (b, a)):
+        if (constant := constant_of(flag)) is None:
+            continue
+        if bool(constant) == (type(op) is arith.AndIOp):
+            return other
+        if type(op) is not arith.XOrIOp:
+            return flag
+    return None
+
+
+_FOLDS: dict[type, Callable[[Operation], Index | None]] = {
+    memref.CastOp: _fold_cast,
+    memref.DimOp: _fold_dim,
+    arith.SelectOp: _fold_select,
+    arith.AndIOp: _fold_logic,
+    arith.OrIOp: _fold_logic,
+    arith.XOrIOp: _fold_logic,
+}
