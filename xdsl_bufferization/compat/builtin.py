@@ -4,8 +4,8 @@
 
 from typing import Any
 
-from xdsl.dialects.builtin import BuiltinAttribute, ModuleOp, StringAttr, UnregisteredAttr
-from xdsl.ir import Attribute, Data
+from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredAttr
+from xdsl.ir import Attribute, BuiltinAttribute, Data
 from xdsl.irdl import irdl_attr_definition, opt_prop_def
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer

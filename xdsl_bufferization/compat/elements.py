@@ -176,6 +176,6 @@ def parse_elements(
             key = parser._parse_dialect_resource_handle("builtin", interface)
         return DenseResourceAttr.from_params(key, type)
     parser.parse_keyword("dense", ", 'dense_resource' or 'uninitialized'")
-    if not isa(type, TensorType[AnyDenseElement]):
-        parser.raise_error(f"a dense value cannot hold elements of type {type.element_type}")
+    if not isa(type, TensorType[AnyDenseElement]) or not type.has_static_shape():
+        parser.raise_error(f"a dense value cannot have the type {type}")
     return parser.parse_dense_int_or_fp_elements_attr(type)

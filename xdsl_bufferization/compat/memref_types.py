@@ -22,7 +22,8 @@ def has_identity_layout(type: MemRefType) -> bool:
 def memory_space_of(type: MemRefType) -> Attribute:
     """The memory space, or a `NoneAttr` for the default one."""
     space = type.memory_space
-    return NoneAttr() if isinstance(space, IntegerAttr) and space.value.data == 0 else space
+    is_zero = isinstance(space, IntegerAttr) and space.value.data == 0
+    return NoneAttr() if is_zero else type.memory_space
 
 
 @replace(MemRefType, "__eq__")

@@ -3,13 +3,17 @@
 # pyright: reportPrivateUsage=false
 
 import codecs
+import re
+import struct
 from collections.abc import Sequence
-from typing import Self
+from typing import NoReturn, Self
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp
+from xdsl.ir import Attribute, Block, BlockArgument, Region, SSAValue
 from xdsl.parser import AttrParser, Parser
+from xdsl.parser.core import ForwardDeclaredValue
+from xdsl.utils.exceptions import ParseError, VerifyException
 from xdsl.utils.lexer import Position, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
@@ -50,6 +54,9 @@ class FileParser(Parser):
                 return _stock_module(self, allow_implicit_module)
         except RecursionError:
             raise BufferizationError(f"error: {self.lexer.input.name} {TOO_DEEP}") from None
+        except (ValueError, OverflowError, struct.error) as error:
+            # Such as a number too large for the attribute that is to hold it.
+            raise ParseError(self._current_token.span, str(error)) from error
 
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
@@ -59,6 +66,31 @@ class FileParser(Parser):
         while len(self.ssa_values) > outer_count:
             self.ssa_values.popitem()
         return region
+
+    def _parse_optional_block_arg_list(self, block: Block) -> Block | None:
+        """The stock method copies all earlier arguments to add each one."""
+        if self._current_token.kind != MLIRTokenKind.L_PAREN:
+            return None
+        arguments: list[BlockArgument] = []
+
+        def parse_one() -> None:
+            name = self._parse_token(MLIRTokenKind.PERCENT_IDENT, "block argument expected")
+            self.parse_punctuation(":")
+            type, location = self.parse_attribute(), self.parse_optional_location()
+            arguments.append(BlockArgument(type, block, len(arguments), location or UNKNOWN_LOC))
+            self._register_ssa_definition(name.text[1:], arguments[-1:], name.span)
+
+        self.parse_comma_separated_list(self.Delimiter.PAREN, parse_one)
+        block._args = tuple(arguments)
+        return block
+
+
+@amend
+class UndefinedValue(ForwardDeclaredValue):
+    @property
+    def owner(self) -> NoReturn:
+        """One is left over where an op uses a value that only its own region defines."""
+        raise VerifyException("a value is used outside the region that defines it")
 
 
 @amend
@@ -70,6 +102,12 @@ class ShapeParser(AttrParser):
             sizes.append(self.parse_shape_dimension())
             self.parse_shape_delimiter()
         return sizes, self.expect(self.parse_optional_type, "Expected shape type.")
+
+
+# The stock pattern takes exponential time over a string that lacks its closing quote.
+MLIRLexer._unescaped_characters_regex = re.compile(
+    r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"'
+)
 
 
 @amend

@@ -13,7 +13,7 @@ from xdsl.irdl.operations import get_accessors_from_op_def
 _Class = TypeVar("_Class", bound=type)
 _Member = TypeVar("_Member")
 
-_METHODS = (FunctionType, classmethod, staticmethod, property, cached_property)
+_METHODS: Any = (FunctionType, classmethod, staticmethod, property, cached_property)
 
 
 def stock_syntax_wanted() -> bool:
@@ -32,13 +32,15 @@ def amend(changes: _Class) -> _Class:
     - `verify_` replaces the op's own check, and runs after that of its fields and traits;
     - `assembly_format` replaces `parse` and `print`, but for one that the body also defines.
     """
-    stock: type = changes.__bases__[0]
+    stock: Any = changes.__bases__[0]
     body = vars(changes)
-    members = {name: member for name, member in body.items() if isinstance(member, _METHODS)}
+    members: dict[str, Any] = {
+        name: member for name, member in body.items() if isinstance(member, _METHODS)
+    }
     if issubclass(stock, IRDLOperation):
         members = _op_members(stock, dict(body), members)
     for name, member in members.items():
-        setattr(stock, name, member)
+        setattr(changes.__bases__[0], name, member)
     return cast(_Class, stock)
 
 

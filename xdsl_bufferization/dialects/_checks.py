@@ -86,7 +86,7 @@ def check_reshape(source: Attribute, shape: Attribute, result: Attribute) -> Non
     require(len(lengths) == 1, "the shape operand must have rank one")
     if (result_shape := shape_of(result)) is not None:
         require(
-            lengths[0] == len(result_shape),
+            lengths == (len(result_shape),),
             "length of shape operand differs from the rank of the result",
         )
 

@@ -24,6 +24,8 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
+from xdsl_bufferization.dialects._op_parts import parse_names
+
 _Op = TypeVar("_Op", bound=IRDLOperation)
 
 Assignments = Sequence[tuple[Parser.UnresolvedArgument, UnresolvedOperand]]
@@ -109,10 +111,9 @@ def terminated(region: Region, terminator: type[Operation]) -> Region:
 
 def parse_typed_values(parser: Parser) -> Sequence[SSAValue]:
     """Reads the rest of `(%a, %b : T, U)`, after its first bracket."""
-    bare = Parser.Delimiter.NONE
-    names = parser.parse_comma_separated_list(bare, parser.parse_unresolved_operand)
+    names = parse_names(parser)
     parser.parse_punctuation(":")
-    types = parser.parse_comma_separated_list(bare, parser.parse_type)
+    types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
     parser.parse_punctuation(")")
     return parser.resolve_operands(names, types, parser.pos)
 

@@ -54,6 +54,7 @@ from xdsl_bufferization.dialects._checks import (
     check_same_elements,
     require,
 )
+from xdsl_bufferization.dialects._op_parts import parse_names
 from xdsl_bufferization.dialects.memref._syntax import parse_indexed, print_indexed
 
 
@@ -320,11 +321,10 @@ class DistinctObjectsOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        bare = Parser.Delimiter.NONE
-        names = parser.parse_comma_separated_list(bare, parser.parse_unresolved_operand)
+        names = parse_names(parser)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
-        types = parser.parse_comma_separated_list(bare, parser.parse_type)
+        types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
         op = cls(parser.resolve_operands(names, types, parser.pos))
         op.attributes |= attributes
         return op

@@ -252,8 +252,8 @@ class GlobalOp(stock.GlobalOp):
         properties["sym_name"] = parser.parse_symbol_name()
         parser.parse_punctuation(":")
         properties["type"] = type = parser.parse_type()
-        if not isa(type, MemRefType) or not type.has_static_shape():
-            parser.raise_error("expected a memref type of static shape")
+        if not isa(type, MemRefType):
+            parser.raise_error("expected a ranked memref type")
         if parser.parse_optional_punctuation("="):
             properties["initial_value"] = (
                 UnitAttr()

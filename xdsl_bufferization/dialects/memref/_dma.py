@@ -9,6 +9,7 @@ from xdsl.ir import SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects._checks import check_indices, require
@@ -24,7 +25,7 @@ def _operand_groups(op: stock.DmaStartOp) -> list[Sequence[SSAValue]]:
     for field in _FIELDS:
         count = 1
         if field.endswith("_indices"):
-            if not isinstance(type := groups[-1][0].type, MemRefType):
+            if not isa(type := groups[-1][0].type, MemRefType):
                 raise VerifyException("source, destination and tag must be ranked memrefs")
             count = type.get_num_dims()
         require(len(rest) >= count, f"too few operands for '{field}'")

@@ -7,6 +7,8 @@ from xdsl.ir import SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from xdsl_bufferization.dialects._op_parts import parse_i64, print_mixed_list
+
 
 def parse_induction_variables(parser: Parser) -> list[Parser.Argument]:
     """Reads `(%i, %j)`."""
@@ -24,7 +26,7 @@ def parse_bounds(parser: Parser, rank: int, word: str | None = None) -> list[SSA
 
     def parse_one() -> SSAValue | int:
         value = parser.parse_optional_operand(IndexType())
-        return parser.parse_integer(allow_boolean=False) if value is None else value
+        return parse_i64(parser) if value is None else value
 
     if word is not None:
         parser.parse_characters(word)
@@ -35,11 +37,5 @@ def parse_bounds(parser: Parser, rank: int, word: str | None = None) -> list[SSA
 
 
 def print_bounds(printer: Printer, word: str, bounds: Sequence[SSAValue | int]) -> None:
-    def print_one(bound: SSAValue | int) -> None:
-        if isinstance(bound, int):
-            printer.print_int(bound)
-        else:
-            printer.print_operand(bound)
-
     with printer.delimited(f" {word} (", ")"):
-        printer.print_list(bounds, print_one)
+        print_mixed_list(printer, bounds)

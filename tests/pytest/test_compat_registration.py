@@ -1,0 +1,68 @@
+"""How the completed dialects get into a context."""
+
+import subprocess
+import sys
+
+import pytest
+from xdsl.context import Context
+from xdsl.dialects import memref as stock
+from xdsl.parser import Parser
+
+from xdsl_bufferization import register
+from xdsl_bufferization.dialects import memref
+
+
+def test_register_is_enough_for_an_empty_context():
+    ctx = Context()
+    register(ctx)
+    Parser(ctx, "module { func.func @f() { bufferization.dealloc\nreturn } }").parse_module()
+    assert ctx.get_op("memref.realloc") is memref.ReallocOp
+
+
+def test_register_completes_a_loaded_dialect_and_may_be_repeated():
+    ctx = Context(allow_unregistered=True)
+    ctx.load_dialect(stock.MemRef)
+    assert ctx.get_op("memref.realloc") is not memref.ReallocOp
+    register(ctx)
+    register(ctx)
+    assert ctx.get_op("memref.realloc") is memref.ReallocOp
+    assert ctx.get_op("memref.load") is stock.LoadOp is memref.LoadOp
+
+
+def python(program: str) -> str:
+    return subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+OTHER_PLUGIN = """
+from xdsl.ir import Dialect
+from xdsl.irdl import IRDLOperation, irdl_op_definition
+from xdsl.universe import XDSL_UNIVERSE
+
+def extend(factory=XDSL_UNIVERSE.all_dialects["memref"]):
+    ops = {op.name: op for op in factory().operations}
+    for name in ("memref.extra", "memref.realloc"):
+        ops.setdefault(name, irdl_op_definition(type("Op", (IRDLOperation,), {"name": name})))
+    return Dialect("memref", list(ops.values()))
+
+XDSL_UNIVERSE.all_dialects["memref"] = extend
+"""
+THIS_PLUGIN = "import xdsl_bufferization.universe\n"
+LOOK_UP = """
+from xdsl.xdsl_opt_main import xDSLOptMain
+ctx = xDSLOptMain(args=[]).ctx
+print(*(ctx.get_op(f"memref.{name}").name for name in ("extra", "realloc", "prefetch")))
+"""
+
+
+@pytest.mark.parametrize(
+    "plugins", [OTHER_PLUGIN + THIS_PLUGIN, THIS_PLUGIN + OTHER_PLUGIN], ids=["after", "before"]
+)
+def test_beside_a_plugin_that_extends_the_same_dialect(plugins):
+    assert python(plugins + LOOK_UP) == "memref.extra memref.realloc memref.prefetch\n"
+
+
+def test_the_entry_point_imports_no_dialect_pass_or_numpy():
+    modules = python(THIS_PLUGIN + "import sys; print(*sys.modules)").split()
+    heavy = ("numpy", "xdsl_bufferization.dialects", "xdsl_bufferization.transforms")
+    assert "xdsl_bufferization.universe" in modules
+    assert [name for name in modules if name.startswith(heavy)] == []
