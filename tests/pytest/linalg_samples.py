@@ -1,6 +1,5 @@
 """An instance of each named linalg op, for the tests that go through the whole table."""
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     MemRefType,
@@ -10,25 +9,13 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
-from xdsl.dialects.complex import Complex
 from xdsl.ir import Block, Region
-from xdsl.parser import Parser
 
-import xdsl_bufferization
 from xdsl_bufferization.dialects import func, linalg
 from xdsl_bufferization.dialects.linalg._table import ROWS, indexing_maps
 
 TABLE = [name for name in ROWS if name != "linalg.contract"]
 STRIDES, DILATIONS = (2, 3, 1), (3, 1, 2)
-
-
-def parse(text):
-    ctx = Context()
-    xdsl_bufferization.register(ctx)
-    ctx.load_dialect(Complex)
-    module = Parser(ctx, text).parse_module()
-    module.verify()
-    return module
 
 
 def shapes(name):

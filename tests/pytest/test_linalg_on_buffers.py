@@ -1,7 +1,8 @@
 """Every structured op works on memrefs, and goes through xDSL's own lowering to branches."""
 
 import pytest
-from linalg_samples import TABLE, parse, sample
+from ir_text import read
+from linalg_samples import TABLE, sample
 from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType, f32, i32
 from xdsl.transforms.convert_linalg_to_loops import ConvertLinalgToLoopsPass
@@ -35,12 +36,12 @@ def test_an_op_on_tensors_is_remade_on_memrefs(name):
     )
     block.insert_op_before(remade, block.last_op)
     text = str(ModuleOp([function]))
-    assert str(parse(text)) == text
+    assert str(read(text)) == text
     assert linalg.structure(remade).indexing_maps == linalg.structure(on_tensors).indexing_maps
 
 
 def assert_lowers(text):
-    module = parse(text)
+    module = read(text)
     for step in BACK_END:
         step.apply(Context(), module)
     assert not [op.name for op in module.walk() if op.name.startswith(("linalg.", "scf."))]

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from linalg_samples import TABLE, parse, sample
+from ir_text import read
+from linalg_samples import TABLE, sample
 from xdsl.dialects.builtin import ComplexType, ModuleOp, f16, f32, f64, i1, i8, i32
 from xdsl.ir import BlockArgument
 
@@ -54,7 +55,7 @@ def through_mlir(module, *flags):
     command = [MLIR_OPT, "--mlir-print-op-generic", *flags]
     done = subprocess.run(command, input=str(module), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return structures(parse(done.stdout))
+    return structures(read(done.stdout))
 
 
 def assert_agrees(module, names):
@@ -90,11 +91,11 @@ def test_elementwise_kinds():
             f"ins({ins}) outs({value} : {memref})"
         )
     head = "func.func @f(%f: memref<2xf32>, %i: memref<2xi8>, %c: memref<2xi1>) {"
-    assert_agrees(parse("\n".join([head, *lines, "return }"])), list(linalg.ElementwiseKind))
+    assert_agrees(read("\n".join([head, *lines, "return }"])), list(linalg.ElementwiseKind))
 
 
 def test_ops_outside_the_table():
-    module = parse("""
+    module = read("""
     !a = memref<2x3x4xf32>
     !b = memref<3x4x2xf32>
     #both = affine_map<(k, m) -> (m, k)>

@@ -11,6 +11,8 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     IntegerType,
+    MemRefType,
+    ShapedType,
     UnitAttr,
     container_of,
     i1,
@@ -45,6 +47,7 @@ from xdsl_bufferization.dialects._op_parts import (
 
 _INTEGERS = container_of(IntegerType)
 _FLOATS = container_of(AnyFloat)
+_INDICES = stock.signlessIntegerLike | MemRefType.constr(IntegerType | IndexType)
 _CAST = "attr-dict `:` type($input) `to` type($result)"
 _NO_FASTMATH = stock.FastMathFlagsAttr("none")
 _ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
@@ -158,8 +161,9 @@ class _Select(stock.SelectOp):
 def _elements(op: Operation) -> tuple[Any, Any]:
     """The element types that a cast converts between. It must keep the shape."""
     source, result = op.operands[0], op.results[0]
-    same_shape = booleans_like(source.type).name == booleans_like(result.type).name
-    require(op, same_shape and shape_of(source) == shape_of(result), "to keep the shape")
+    shaped = isinstance(source.type, ShapedType) or isinstance(result.type, ShapedType)
+    same_kind = not shaped or source.type.name == result.type.name
+    require(op, same_kind and shape_of(source) == shape_of(result), "to keep the shape")
     return get_element_type_or_self(source.type), get_element_type_or_self(result.type)
 
 
@@ -183,7 +187,7 @@ def _verify_index_cast(op: Operation) -> None:
 
 
 for _op_type, _source, _result, _verify in (
-    (stock.IndexCastOp, stock.signlessIntegerLike, stock.signlessIntegerLike, _verify_index_cast),
+    (stock.IndexCastOp, _INDICES, _INDICES, _verify_index_cast),
     (stock.FPToSIOp, _FLOATS, _INTEGERS, _verify_cast),
     (stock.FPToUIOp, _FLOATS, _INTEGERS, _verify_cast),
     (stock.SIToFPOp, _INTEGERS, _FLOATS, _verify_cast),
@@ -270,8 +274,8 @@ class IndexCastUIOp(IRDLOperation):
 
     name = "arith.index_castui"
 
-    input = operand_def(stock.signlessIntegerLike)
-    result = result_def(stock.signlessIntegerLike)
+    input = operand_def(_INDICES)
+    result = result_def(_INDICES)
 
     traits = traits_def(Pure())
     assembly_format = f"$input {_CAST}"

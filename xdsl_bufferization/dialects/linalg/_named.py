@@ -18,7 +18,7 @@ from xdsl.dialects.linalg.abstract_ops import NamedOperation
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
-from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def
+from xdsl.irdl import OptPropertyDef, irdl_op_definition, opt_prop_def, prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
@@ -202,7 +202,7 @@ def _properties(
 ) -> dict[str, Attribute]:
     """Takes the properties out of `attributes`, and adds the maps that MLIR spells out."""
     properties = take_properties(op_type, attributes)
-    if "indexing_maps" in op_type.get_irdl_definition().properties and op_type is not ContractOp:
+    if isinstance(op_type.get_irdl_definition().properties.get("indexing_maps"), OptPropertyDef):
         properties.setdefault("indexing_maps", _default_maps(op_type.name, operands))
     return properties
 

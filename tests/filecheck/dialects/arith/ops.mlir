@@ -2,7 +2,7 @@
 // RUN: %if mlir %{ mlir-opt --split-input-file %s > %t %}
 // RUN: %if mlir %{ xdsl-opt --split-input-file %s | mlir-opt --split-input-file | diff %t - %}
 
-func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>) {
+func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>, %is: memref<4xi32>) {
   %0 = arith.cmpf olt, %v, %v fastmath<nnan> {tag} : vector<4xf32>
   %1 = arith.cmpi sge, %t, %t : tensor<?xi32>
   %2 = arith.select %0, %v, %v : vector<4xi1>, vector<4xf32>
@@ -34,10 +34,11 @@ func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %
   %36 = arith.constant dense<[true, false]> : vector<2xi1>
   %37 = arith.constant 0xFF800000 : f32
   %38 = arith.constant {tag} dense<1.0> : tensor<2xbf16>
+  %39 = arith.index_cast %is : memref<4xi32> to memref<4xindex>
   return
 }
 
-// CHECK:      func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>) {
+// CHECK:      func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>, %is: memref<4xi32>) {
 // CHECK-NEXT: %0 = arith.cmpf olt, %v, %v fastmath<nnan> {tag} : vector<4xf32>
 // CHECK-NEXT: %1 = arith.cmpi sge, %t, %t : tensor<?xi32>
 // CHECK-NEXT: %2 = arith.select %0, %v, %v : vector<4xi1>, vector<4xf32>
@@ -69,3 +70,4 @@ func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %
 // CHECK-NEXT: %29 = arith.constant dense<[true, false]> : vector<2xi1>
 // CHECK-NEXT: %30 = arith.constant 0xff800000 : f32
 // CHECK-NEXT: %31 = arith.constant {tag} dense<1.000000e+00> : tensor<2xbf16>
+// CHECK-NEXT: %32 = arith.index_cast %is : memref<4xi32> to memref<4xindex>

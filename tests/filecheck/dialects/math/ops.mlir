@@ -2,7 +2,7 @@
 // RUN: %if mlir %{ mlir-opt --split-input-file %s > %t %}
 // RUN: %if mlir %{ xdsl-opt --split-input-file %s | mlir-opt --split-input-file | diff %t - %}
 
-func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>) {
+func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>, %is: memref<4xi32>) {
   %23 = math.erfc %v : vector<4xf32>
   %24 = math.clampf %f to [%f, %f] fastmath<fast> : f64
   %25:2 = math.sincos %f : f64
@@ -14,7 +14,7 @@ func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %
   return
 }
 
-// CHECK:      func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>) {
+// CHECK:      func.func @ops(%v: vector<4xf32>, %t: tensor<?xi32>, %c: i1, %f: f64, %i: i32, %m: memref<4xf32>, %is: memref<4xi32>) {
 // CHECK-NEXT: %0 = math.erfc %v : vector<4xf32>
 // CHECK-NEXT: %1 = math.clampf %f to [%f, %f] fastmath<fast> : f64
 // CHECK-NEXT: %2, %3 = math.sincos %f : f64
