@@ -24,7 +24,6 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
-from xdsl_bufferization.dialects._op_parts import parse_names
 
 _Op = TypeVar("_Op", bound=IRDLOperation)
 
@@ -111,7 +110,9 @@ def terminated(region: Region, terminator: type[Operation]) -> Region:
 
 def parse_typed_values(parser: Parser) -> Sequence[SSAValue]:
     """Reads the rest of `(%a, %b : T, U)`, after its first bracket."""
-    names = parse_names(parser)
+    names = parser.parse_comma_separated_list(
+        Parser.Delimiter.NONE, parser.parse_unresolved_operand
+    )
     parser.parse_punctuation(":")
     types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
     parser.parse_punctuation(")")
