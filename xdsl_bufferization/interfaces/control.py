@@ -71,6 +71,10 @@ class LoopModel(RegionModel):
         """Whether iterations may run at the same time."""
         return False
 
+    def always_runs(self, op: Operation) -> bool:
+        """Whether it is sure to make at least one iteration."""
+        return False
+
     def jumps(self, op: Operation) -> Sequence[Jump]:
         body, count = op.regions[0].first_block, len(op.results)
         assert body is not None

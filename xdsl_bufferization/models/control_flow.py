@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation
 
+from xdsl_bufferization.analysis.slices import constant_of
+from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import cf, func, scf
 from xdsl_bufferization.interfaces.control import (
     BranchModel,
@@ -16,6 +18,12 @@ from xdsl_bufferization.interfaces.control import (
 )
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.slices import Index
+
+
+class ForModel(LoopModel):
+    def always_runs(self, op: Operation) -> bool:
+        lower, upper = (constant_of(bound) for bound in operands_of(op)[:2])
+        return lower is not None and upper is not None and 0 <= lower < upper
 
 
 class WhileModel(LoopModel):
@@ -45,7 +53,8 @@ class ScfParallelModel(ParallelLoopModel):
 
 
 register_stock(RegionModel(), scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp, "affine.if")
-register_stock(LoopModel(), scf.ForOp, "affine.for")
+register_stock(ForModel(), scf.ForOp)
+register_stock(LoopModel(), "affine.for")
 register_stock(WhileModel(), scf.WhileOp)
 register_stock(ScfParallelModel(), scf.ParallelOp)
 register_stock(ParallelLoopModel(), "affine.parallel")
