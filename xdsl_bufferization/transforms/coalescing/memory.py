@@ -1,0 +1,145 @@
+"""When each piece of a function's memory is read and written, kept true while buffers merge.
+
+Invariant: two touches that may meet in memory are on one `Timeline`.
+"""
+
+from collections.abc import Container, Sequence
+from typing import cast
+
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.traits import IsTerminator, is_side_effect_free
+
+from xdsl_bufferization.analysis.aliases import Aliases, Group
+from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import func
+from xdsl_bufferization.interfaces import Access, AllocationModel, Allocator, BufferType
+from xdsl_bufferization.interfaces.control import CallModel
+from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.transforms.coalescing.places import Place, Places
+from xdsl_bufferization.transforms.coalescing.timeline import Timeline, Touch
+
+PINNED = Access.FREE | Access.INVARIANT
+"""Memory that the program frees, or promises not to change, takes part in no merge."""
+
+
+class Memory:
+    def __init__(self, aliases: Aliases, is_shared: Container[SSAValue]) -> None:
+        """`is_shared` holds the roots that are not new, and that others may reach in other ways."""
+        self.order = aliases.order
+        self.places = Places()
+        self.timeline: dict[SSAValue, Timeline] = {}
+        """For each root."""
+        self.private: set[SSAValue] = set()
+        """Roots whose memory is reached through them and their views alone."""
+        self.new: set[SSAValue] = set()
+        """Roots that are new memory, which nothing frees or captures."""
+        self.returned: set[SSAValue] = set()
+        self.pinned: set[SSAValue] = set()
+        self._moved: dict[Operation, float] = {}
+        shared: list[Group] = []
+        for group in aliases.groups:
+            if group.escaping or any(root in is_shared for root in group.roots):
+                shared.append(group)
+            else:
+                self._record([group], [])
+                if len(group.roots) == 1:
+                    self.private.add(group.roots[0])
+            if group.access & PINNED:
+                self.pinned.update(group.roots)
+            elif not group.escaping:
+                self.new.update(group.allocations)
+            if group.results:
+                self.returned.update(group.roots)
+        if shared:
+            self._record(shared, self._unknown_touches())
+
+    def _record(self, groups: Sequence[Group], touches: list[Touch]) -> None:
+        timeline = Timeline(self.place_of)
+        for group in groups:
+            for root in group.roots:
+                self.timeline[root] = timeline
+            for op, index, _, access, position in group.uses:
+                if access is not Access.NONE or type(op) is func.ReturnOp:
+                    writes = access is not Access.READ and access is not Access.NONE
+                    touches.append(Touch(position, op, index, writes))
+        if len(groups) > 1 or touches[:1] and touches[0].operand is None:
+            touches.sort(key=lambda touch: touch.position)
+        for touch in touches:
+            timeline.add(touch)
+
+    def _unknown_touches(self) -> list[Touch]:
+        return [
+            Touch(self.order.position[op], op, None, True)
+            for op, model in zip(self.order.ops, self.order.models, strict=True)
+            if isinstance(model, CallModel)
+            or (model is None and not is_side_effect_free(op) and not op.has_trait(IsTerminator))
+        ]
+
+    def place_of(self, touch: Touch) -> Place | None:
+        if touch.operand is None:
+            return None
+        value, model = operands_of(touch.op)[touch.operand], model_of(touch.op)
+        place = self.places.of(value)
+        part = model and model.part(touch.op, touch.operand)
+        return place if part is None else self.places.within(place, value, part, value)
+
+    def start(self, op: Operation) -> float:
+        return self._moved.get(op) or self.order.position[op]
+
+    def end(self, op: Operation) -> float:
+        return self._moved.get(op) or self.order.end(op)
+
+    def defined_at(self, value: SSAValue) -> float:
+        return self.end(value.op) if isinstance(value, OpResult) else self.order.defined_at(value)
+
+    def number(self, op: Operation) -> None:
+        """Gives a position to an op that was just put between two numbered ones."""
+        before, after = op.prev_op, cast(Operation, op.next_op)
+        low = self.end(before) if before else self.order.position[cast(Block, op.parent)]
+        self._moved[op] = low + min((self.start(after) - low) / 2, 2**-20)
+
+    def is_last_use(self, root: SSAValue, op: Operation) -> bool:
+        """Whether nothing touches `root` after `op` has started, not in a later iteration either."""
+        touches = self.timeline[root].touches
+        return (
+            bool(touches)
+            and touches[-1].op is op
+            and root in self.private
+            and self.order.outermost_loop(op, int(self.defined_at(root))) is None
+        )
+
+    def merge(self, guest: SSAValue, host: SSAValue) -> None:
+        """Records that views of the root `host` have taken the place of the root `guest`."""
+        self.places.forget(guest)
+        moving, staying = self.timeline.pop(guest), self.timeline[host]
+        if guest not in self.private:
+            moving, staying = staying, moving
+            self.timeline[host] = staying
+            self.private.discard(host)
+            staying.forget_places()
+        for touch in moving.touches:
+            staying.add(touch)
+        if guest in self.returned:
+            self.returned.add(host)
+
+
+def allocation_model(root: SSAValue) -> AllocationModel | None:
+    model = model_of(root.op) if isinstance(root, OpResult) else None
+    return model if isinstance(model, AllocationModel) else None
+
+
+def may_replace(root: SSAValue, host: SSAValue | None, allocator: Allocator) -> bool:
+    """Whether `root` is an allocation that asks for nothing which the root `host` may lack."""
+    if (model := allocation_model(root)) is None or not BufferType.of(root.type).is_identity:
+        return False
+    op = cast(OpResult, root).op
+    if op.attributes or (model.alignment(op) or 0) > (allocator.alignment or 0):
+        return False
+    return host is None or allocation_model(host) is None or type(host.owner) is type(op)
+
+
+def ancestor_in(block: Block | None, op: Operation | None) -> Operation | None:
+    """The op of `block` that is or holds `op`."""
+    while op is not None and op.parent is not block:
+        op = op.parent_op()
+    return op

@@ -1,0 +1,325 @@
+"""Removes copies and temporaries by giving their source and their target the same memory.
+
+A copy or an elementwise op joins two buffers. One of them, the guest, is an allocation, and moves
+into the place of the other, the host. Invariant: while the guest is in use, nothing else writes
+that place, and whatever else reads it finds the same contents as before.
+
+A backward sweep moves sources into their targets, and a forward sweep moves targets into their
+sources. So a chain grows from one end, and each buffer moves at most once in a sweep.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.traits import is_side_effect_free
+
+from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.interfaces import (
+    AllocationModel,
+    Allocator,
+    CopyModel,
+    DestinationModel,
+    ViewModel,
+)
+from xdsl_bufferization.interfaces.control import CallModel
+from xdsl_bufferization.interfaces.data import GlobalModel
+from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.types import is_buffer
+from xdsl_bufferization.transforms.coalescing.elementwise import MOST_INPUTS, Elementwise
+from xdsl_bufferization.transforms.coalescing.memory import Memory, ancestor_in, may_replace
+from xdsl_bufferization.transforms.coalescing.places import Place
+from xdsl_bufferization.transforms.coalescing.substitution import Substitution
+from xdsl_bufferization.transforms.coalescing.timeline import Touch
+
+_MOST_MOVED = 64
+"""How many ops may move up to make a host available earlier."""
+
+
+class Merger:
+    def __init__(self, memory: Memory, elementwise: Elementwise, allocator: Allocator) -> None:
+        self._memory = memory
+        self._places = memory.places
+        self._elementwise = elementwise
+        self._allocator = allocator
+
+    def run(self) -> None:
+        order = self._memory.order
+        joins: list[tuple[Operation, bool]] = []
+        for op, model in zip(order.ops, order.models, strict=True):
+            if isinstance(model, DestinationModel | CallModel):
+                if sum(map(is_buffer, operands_of(op))) > 1:
+                    joins.append((op, isinstance(model, CopyModel)))
+        for op, is_copy in reversed(joins):
+            if not is_copy:
+                self._inputs_into_outputs(op)
+            elif self._is_idle(op) or self._source_into_target(op, 0, 1, is_copy=True):
+                self._erase_copy(op)
+        for op, is_copy in joins:
+            if not is_copy:
+                self._outputs_over_inputs(op)
+            elif op.parent and (self._is_idle(op) or self._target_into_source(op)):
+                self._erase_copy(op)
+
+    def _is_idle(self, copy: Operation) -> bool:
+        source, target = operands_of(copy)[:2]
+        return self._places.of(source) == self._places.of(target)
+
+    def _erase_copy(self, copy: Operation) -> None:
+        position = self._memory.start(copy)
+        timeline = self._memory.timeline[self._places.of(operands_of(copy)[0]).root]
+        timeline.remove(Touch(position, copy, 0, False))
+        timeline.remove(Touch(position, copy, 1, True))
+        copy.detach()
+        copy.erase()
+
+    def _dying_inputs(self, op: Operation) -> list[int]:
+        """The operands that are all of a new buffer, which `op` is the last to touch."""
+        memory = self._memory
+        return [
+            index
+            for index, value in enumerate(operands_of(op))
+            if is_buffer(value)
+            and (place := self._places.of(value)).is_whole
+            and place.root in memory.new
+            and memory.is_last_use(place.root, op)
+        ]
+
+    def _reads_in_place(self, reads: Sequence[Touch] | None, place: Place, write: Touch) -> bool:
+        """Whether the output that `write` sets may lie at `place`, for all that `reads` need."""
+        return (
+            reads is not None
+            and all(self._memory.place_of(read) == place for read in reads)
+            and self._elementwise.runs_in_place(reads, write)
+        )
+
+    def _may_overwrite(self, op: Operation, source: int, output: int) -> bool:
+        """Whether `op` does nothing with the dying input `source` that forbids writing over it."""
+        place, position = self._places.of(operands_of(op)[source]), self._memory.start(op)
+        reads = self._memory.timeline[place.root].between(position, position)
+        is_read = reads is not None and any(read.operand == source for read in reads)
+        return is_read and self._reads_in_place(reads, place, Touch(position, op, output, True))
+
+    # Backward: compute a value where it is going.
+
+    def _inputs_into_outputs(self, op: Operation) -> None:
+        """Builds a dying input in an output that exists by then, so that it needs no memory."""
+        memory = self._memory
+        if not (inputs := self._dying_inputs(op)):
+            return
+        for output in self._elementwise.outputs(op):
+            if not is_buffer(operands_of(op)[output]):
+                continue
+            exists_from = memory.defined_at(self._places.of(operands_of(op)[output]).root)
+            for source in inputs[:MOST_INPUTS]:
+                guest = self._places.of(operands_of(op)[source]).root
+                if (
+                    guest in memory.private
+                    and exists_from < memory.timeline[guest].touches[0].position
+                    and memory.is_last_use(guest, op)
+                    and self._may_overwrite(op, source, output)
+                    and self._source_into_target(op, source, output, is_copy=False)
+                ):
+                    inputs.remove(source)
+                    break
+
+    def _source_into_target(self, op: Operation, source: int, output: int, is_copy: bool) -> bool:
+        memory, block = self._memory, op.parent
+        value, target = operands_of(op)[source], operands_of(op)[output]
+        shown, place = self._places.of(value), self._places.of(target)
+        guest = shown.root
+        if not shown.is_whole or place.unknown is not None or not self._may_move(guest, place, op):
+            return False
+        if guest not in memory.private or guest in memory.returned:
+            return False
+        if is_copy and not self._stay_equal(guest, place, op):
+            return False
+        first_use = min((use.operation for use in guest.uses), key=memory.start)
+        anchor = cast(Operation, ancestor_in(block, first_use))
+        if (fills := self._fills_in_the_way(guest, place, anchor, op, output)) is None:
+            return False
+        if (moves := self._moves_before(anchor, target, fills, guest)) is None:
+            return False
+        substitution = Substitution(cast(OpResult, guest), value, target)
+        if not substitution.is_possible:
+            return False
+        for moved in moves:
+            moved.detach()
+        for moved in (*moves, *substitution.views):
+            cast(Block, block).insert_op_before(moved, anchor)
+            memory.number(moved)
+        for view in substitution.views:
+            view.location = op.location
+        for fill in fills:
+            memory.timeline[place.root].remove(fill)
+            memory.timeline[place.root].add(fill._replace(position=memory.start(fill.op)))
+        substitution.apply()
+        memory.merge(guest, place.root)
+        return True
+
+    def _may_move(self, guest: SSAValue, place: Place, op: Operation) -> bool:
+        """The guest must be new each time that `op` runs."""
+        memory = self._memory
+        return (
+            guest in memory.new
+            and guest is not place.root
+            and place.root not in memory.pinned
+            and guest.owner.parent is op.parent
+            and may_replace(guest, place.root, self._allocator)
+        )
+
+    def _stay_equal(self, guest: SSAValue, place: Place, copy: Operation) -> bool:
+        """Whether neither side of `copy` changes for as long as the guest is still read."""
+        memory = self._memory
+        timeline, position = memory.timeline[guest], memory.start(copy)
+        last = ancestor_in(copy.parent, timeline.touches[-1].op)
+        if last is None or timeline.last_write > position:
+            return False
+        host = memory.timeline[place.root]
+        if last is copy or host.last_write <= position:
+            return True
+        touches = host.overlapping(place, position, memory.end(last))
+        return touches is not None and not any(t.writes and t.op is not copy for t in touches)
+
+    def _fills_in_the_way(
+        self, guest: SSAValue, place: Place, anchor: Operation, op: Operation, output: int
+    ) -> list[Touch] | None:
+        """The fills that must move above `anchor` to leave `place` to the guest until `op`.
+
+        `None` if something else needs the place in that time.
+        """
+        memory = self._memory
+        host, first = memory.timeline[place.root], memory.timeline[guest].touches[0]
+        producer = cast(Operation, ancestor_in(op.parent, first.op))
+        touches = host.overlapping(place, memory.start(producer), memory.end(op))
+        if touches is None or producer is op:
+            return None
+        touches = [touch for touch in touches if touch.op is not op or touch.operand != output]
+        if reads := [touch for touch in touches if touch.op is producer]:
+            if not self._starts_in_place(guest, first, place, reads):
+                return None
+        fills = touches[len(reads) :]
+        for count, fill in enumerate(fills):
+            filled = memory.place_of(fill)
+            if filled is None or fill.op.parent is not op.parent or _fill_value(fill.op) is None:
+                return None
+            # It passes nothing that it overlaps, but for the fills that move along with it.
+            passed = host.overlapping(filled, memory.start(anchor), fill.position)
+            if passed is None or any(touch not in fills[: count + 1] for touch in passed):
+                return None
+        return fills
+
+    def _starts_in_place(
+        self, guest: SSAValue, first: Touch, place: Place, reads: Sequence[Touch]
+    ) -> bool:
+        """Whether the guest's first op computes all of it, element by element, from `place`."""
+        memory = self._memory
+        return (
+            memory.timeline[guest].between(first.position, memory.end(first.op)) == [first]
+            and memory.place_of(first) == Place(guest)
+            and first.operand in self._elementwise.outputs(first.op)
+            and self._reads_in_place(reads, place, first)
+        )
+
+    def _moves_before(
+        self, anchor: Operation, target: SSAValue, fills: Sequence[Touch], guest: SSAValue
+    ) -> list[Operation] | None:
+        """In order, the ops that have to move for `target` and `fills` to come before `anchor`."""
+        memory = self._memory
+        moves = dict.fromkeys(fill.op for fill in fills)
+        needed = [target, *(value for op in moves for value in operands_of(op))]
+        needed += [value for op in moves if (value := _fill_value(op))]
+        limit = memory.start(anchor)
+        for value in needed:
+            if value is guest:
+                return None
+            if not isinstance(value, OpResult) or value.op in moves:
+                continue
+            if value.op.parent is not anchor.parent or memory.start(value.op) < limit:
+                continue
+            if memory.start(value.op) == limit or len(moves) == _MOST_MOVED:
+                return None
+            if not _is_movable(value.op):
+                return None
+            moves[value.op] = None
+            needed += operands_of(value.op)
+        return sorted(moves, key=memory.start)
+
+    # Forward: write over what dies.
+
+    def _outputs_over_inputs(self, op: Operation) -> None:
+        if not (inputs := self._dying_inputs(op)):
+            return
+        for output in self._elementwise.outputs(op):
+            if not self._is_first_use(op, output):
+                continue
+            for source in inputs[:MOST_INPUTS]:
+                if self._may_overwrite(op, source, output) and self._take_over(op, source, output):
+                    inputs.remove(source)
+                    break
+
+    def _is_first_use(self, op: Operation, output: int) -> bool:
+        memory, guest = self._memory, operands_of(op)[output]
+        end = memory.end(op)
+        return (
+            guest in memory.new
+            and sum(memory.start(use.operation) <= end for use in guest.uses) == 1
+        )
+
+    def _take_over(self, op: Operation, source: int, output: int) -> bool:
+        """Gives the new output the memory of a dying input, and all that goes with owning it."""
+        memory = self._memory
+        host = self._places.of(operands_of(op)[source]).root
+        return memory.is_last_use(host, op) and self._replace_output(op, source, output)
+
+    def _replace_output(self, op: Operation, source: int, output: int) -> bool:
+        value, guest = operands_of(op)[source], operands_of(op)[output]
+        place = self._places.of(value)
+        if not self._may_move(guest, place, op):
+            return False
+        substitution = Substitution(cast(OpResult, guest), guest, value)
+        if not substitution.is_possible:
+            return False
+        for view in substitution.views:
+            view.location = op.location
+            cast(Block, op.parent).insert_op_before(view, op)
+            self._memory.number(view)
+        substitution.apply()
+        self._memory.merge(guest, place.root)
+        return True
+
+    def _target_into_source(self, copy: Operation) -> bool:
+        memory = self._memory
+        if not self._is_first_use(copy, 1):
+            return False
+        if 0 in self._dying_inputs(copy):
+            return self._replace_output(copy, 0, 1)
+        source, guest = operands_of(copy)[:2]
+        place = self._places.of(source)
+        if guest not in memory.private or guest in memory.returned:
+            return False
+        if place.root in memory.new and not place.is_whole:
+            # A small part must not keep a large buffer alive.
+            host_end, guest_end = (memory.timeline[r].touches[-1] for r in (place.root, guest))
+            if host_end.position < guest_end.position:
+                return False
+        return self._stay_equal(guest, place, copy) and self._replace_output(copy, 0, 1)
+
+
+def _fill_value(op: Operation) -> SSAValue | None:
+    model = model_of(op)
+    return model.fill_value(op) if isinstance(model, DestinationModel) else None
+
+
+def _is_movable(op: Operation) -> bool:
+    """Whether `op` gives the same earlier on, whatever memory holds."""
+    if op.regions:
+        return False
+    if isinstance(model := model_of(op), AllocationModel | GlobalModel):
+        return True
+    if model is None:
+        return not any(map(is_buffer, operands_of(op))) and is_side_effect_free(op)
+    pairs = zip(operands_of(op), model.accesses(op), strict=True)
+    if any(is_buffer(value) and access for value, access in pairs):
+        return False
+    return isinstance(model, ViewModel) or is_side_effect_free(op)

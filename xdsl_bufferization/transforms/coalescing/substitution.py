@@ -1,0 +1,129 @@
+"""Puts another buffer, of any layout, in the place of an allocation."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import cast
+
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from xdsl_bufferization.compat.raw_ir import operands_of, retype
+from xdsl_bufferization.dialects import memref
+from xdsl_bufferization.interfaces import BufferType, DestinationModel, Model, ViewModel
+from xdsl_bufferization.interfaces.control import CallModel, ControlModel
+from xdsl_bufferization.interfaces.data import ChoiceModel, CloneModel
+from xdsl_bufferization.interfaces.registry import model_of
+
+
+class Substitution:
+    """A checked plan. It is of use only if `is_possible`; then `apply` or `discard` it."""
+
+    def __init__(self, allocation: OpResult, shown_as: SSAValue, host: SSAValue) -> None:
+        """`shown_as` is all of `allocation`, and has the sizes of `host` at run time."""
+        self._allocation = allocation
+        self.views: list[Operation] = []
+        """New ops, not yet inserted, that give `host` the shape of the allocation."""
+        self._new_types: list[tuple[SSAValue, BufferType]] = []
+        self._value = host
+        self.is_possible = self._adapt(shown_as) and self._retype_users()
+        if not self.is_possible:
+            self.discard()
+
+    def discard(self) -> None:
+        while self.views:
+            self.views.pop().erase()
+
+    def apply(self) -> None:
+        """The caller has inserted `views`."""
+        for value, new_type in self._new_types:
+            retype(value, new_type.memref())
+        self._allocation.replace_all_uses_with(self._value)
+        self._allocation.op.detach()
+        self._allocation.op.erase()
+
+    def _adapt(self, shown_as: SSAValue) -> bool:
+        wanted, host = BufferType.of(self._allocation.type), BufferType.of(self._value.type)
+        if (wanted.element, wanted.space, host.ranked) != (host.element, host.space, True):
+            return False
+        if shown_as is self._allocation:
+            if wanted.shape == host.shape:
+                return True
+            cast_type = host._replace(shape=wanted.shape).memref()
+            view = memref.CastOp.create(operands=[self._value], result_types=[cast_type])
+            return self._append(view)
+        if not wanted.is_static or not host.is_static or 0 in host.shape:
+            return False
+        old, new = cast(tuple[int, ...], host.shape), cast(tuple[int, ...], wanted.shape)
+        merged, split = _common_groups(old, new)
+        middle = tuple(prod(old[axis] for axis in group) for group in merged)
+        if middle != old:
+            middle_type = wanted._replace(shape=middle).memref()
+            if not self._append(memref.CollapseShapeOp.get(self._value, merged, middle_type)):
+                return False
+        return middle == new or self._append(
+            memref.ExpandShapeOp.get(self._value, split, new, wanted.memref())
+        )
+
+    def _append(self, view: Operation) -> bool:
+        self.views.append(view)
+        model = cast(ViewModel, model_of(view))
+        if (view_type := model.view_type(view, BufferType.of(self._value.type))) is None:
+            return False
+        self._value = view.results[0]
+        retype(self._value, view_type.memref())
+        return True
+
+    def _retype_users(self) -> bool:
+        if self._value.type == self._allocation.type:
+            return True
+        pending: list[tuple[SSAValue, BufferType]] = [
+            (self._allocation, BufferType.of(self._value.type))
+        ]
+        for value, new_type in pending:
+            for use in value.uses:
+                op, model = use.operation, model_of(use.operation)
+                if not isinstance(model, ViewModel) or use.index:
+                    if not _takes_layout(op, model, use.index, new_type):
+                        return False
+                elif (view_type := model.view_type(op, new_type)) is None:
+                    return False
+                elif view_type != BufferType.of(op.results[0].type):
+                    pending.append((op.results[0], view_type))
+        self._new_types = pending[1:]
+        return True
+
+
+def _takes_layout(op: Operation, model: Model | None, index: int, layout: BufferType) -> bool:
+    """Whether `op` stays valid, and means the same, if its operand gets this layout."""
+    fixed = ControlModel | CallModel | ChoiceModel | CloneModel | ViewModel
+    if model is None or isinstance(model, fixed) or "alignment" in op.properties:
+        return False
+    if not any(type(value.type) is VectorType for value in (*operands_of(op), *op.results)):
+        return True
+    # Vectors are loaded from adjacent elements, and some ops may run on past the end of a row.
+    if layout.all_strides[-1:] not in ((), (1,)):
+        return False
+    whole = isinstance(model, DestinationModel) and model.overwrites(op, index)
+    return whole or model.part(op, index) is not None
+
+
+def _common_groups(a: Sequence[int], b: Sequence[int]) -> tuple[list[list[int]], list[list[int]]]:
+    """Splits the axes of two shapes of one volume into most runs with equal products."""
+    left: list[list[int]] = []
+    right: list[list[int]] = []
+    i = j = 0
+    while i < len(a) and j < len(b):
+        left.append([i])
+        right.append([j])
+        size_a, size_b, i, j = a[i], b[j], i + 1, j + 1
+        while size_a != size_b:
+            if size_a < size_b:
+                left[-1].append(i)
+                size_a, i = size_a * a[i], i + 1
+            else:
+                right[-1].append(j)
+                size_b, j = size_b * b[j], j + 1
+    if left:  # What remains has a size of 1.
+        left[-1] += range(i, len(a))
+        right[-1] += range(j, len(b))
+    return left, right
