@@ -18,12 +18,13 @@ func.func @"größe"(%m: memref<4xf32>) {
     "untidy",
     [
         CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace(" ", "\t").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         "// Größe\n".encode("latin-1") + CLEAN.encode(),
     ],
-    ids=["crlf", "tabs", "byte order mark", "utf-16", "latin-1 comment"],
+    ids=["crlf", "cr", "tabs", "byte order mark", "utf-16", "latin-1 comment"],
 )
 def test_same_module_as_from_a_clean_file(untidy):
     assert read(untidy).is_structurally_equivalent(read(CLEAN))

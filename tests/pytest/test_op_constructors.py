@@ -13,6 +13,7 @@ SCOPE = Block(
     arg_types=[IndexType(), f32, ROW, GRID, VECTOR, MATRIX, TensorType(IndexType(), [6, 1])]
 )
 index, value, row, grid, vector, matrix, indices = SCOPE.args
+empty = SCOPE.insert_arg(MemRefType(f32, [3, 0]), 0)
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,7 @@ index, value, row, grid, vector, matrix, indices = SCOPE.args
     [
         (memref.ReallocOp(row, MemRefType(f32, [8]), alignment=16), "{alignment = 16 : i64}"),
         (memref.TransposeOp(grid, AffineMap.transpose_map()), "memref<3x2xf32, strided<[1, 3]>>"),
+        (memref.TransposeOp(empty, AffineMap.transpose_map()), "memref<0x3xf32, strided<[1, ?]>>"),
         (memref.CollapseShapeOp.get(grid, [[0, 1]], ROW), "into memref<6xf32>"),
         (memref.ExpandShapeOp.get(row, [[0, 1]], [2, 3], GRID), "output_shape [2, 3]"),
         (memref.AtomicRMWOp.get("mulf", value, row, [index]), "atomic_rmw mulf"),

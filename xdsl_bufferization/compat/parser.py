@@ -32,7 +32,8 @@ def _decode(source: str | bytes) -> str:
         wide = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         # An undecodable byte is then harmless in a comment, and a syntax error anywhere else.
         source = source.decode("utf-16" if wide else "utf-8", errors="backslashreplace")
-    return source.removeprefix("\N{BYTE ORDER MARK}")
+    # A comment ends at a lone carriage return too, as in MLIR.
+    return re.sub(r"\r(?!\n)", "\n", source.removeprefix("\N{BYTE ORDER MARK}"))
 
 
 class _Scopes(dict[str, tuple[SSAValue, ...]]):

@@ -218,7 +218,7 @@ def _strides(type: MemRefType) -> list[int | None] | None:
     stride = 1
     for size in reversed(type.get_shape()):
         strides.insert(0, stride)
-        stride = None if stride is None or size == DYNAMIC_INDEX else stride * size
+        stride = None if stride is None or size in (0, DYNAMIC_INDEX) else stride * size
     return strides
 
 
