@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
+    AffineMapAttr,
     ComplexType,
     FixedBitwidthType,
     IndexType,
@@ -211,6 +212,16 @@ class Sizes:
 def is_arithmetic(op: Operation) -> bool:
     """Whether `op` computes an integer from its operands alone."""
     return type(op) in _ARITHMETIC
+
+
+def never_fails(op: Operation) -> bool:
+    """Whether `op` is arithmetic that may run whatever its operands are."""
+    if not is_arithmetic(op):
+        return False
+    if isinstance(map_ := op.properties.get("map"), AffineMapAttr):
+        return all(result.is_pure_affine() for result in map_.data.results)
+    divides = "div" in op.name or "rem" in op.name
+    return not divides or (constant_of(op.operands[1]) or 0) > 0
 
 
 def dynamic_sizes(buffer: OpResult) -> Sequence[SSAValue] | None:

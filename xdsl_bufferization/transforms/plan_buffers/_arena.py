@@ -13,6 +13,7 @@ from typing import cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.aliases import Group, ModuleAliases
 from xdsl_bufferization.analysis.lifetimes import is_free
@@ -24,7 +25,12 @@ from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.control import ParallelLoopModel, exits
 from xdsl_bufferization.interfaces.data import Access
 from xdsl_bufferization.interfaces.registry import model_of
-from xdsl_bufferization.transforms.plan_buffers._function import FunctionBuffers, erase, frees_of
+from xdsl_bufferization.transforms.module_pattern import Erase
+from xdsl_bufferization.transforms.plan_buffers._function import (
+    FunctionBuffers,
+    allocates,
+    frees_of,
+)
 from xdsl_bufferization.transforms.plan_buffers._packing import busiest_moment
 from xdsl_bufferization.transforms.plan_buffers._requests import (
     PerIteration,
@@ -40,17 +46,30 @@ _MOST_ITERATIONS = 1024
 _MOST_LISTED = 20
 
 
-def plan_arenas(module: ModuleOp, allocator: Allocator, max_bytes: int | None = None) -> None:
-    """In a pipeline, run it before hoisting, which hides when the buffers of a loop are dead."""
+def plan_arenas(
+    module: ModuleOp,
+    allocator: Allocator,
+    max_bytes: int | None = None,
+    erase: Erase = Rewriter.erase_op,
+) -> bool:
+    """Says whether anything changed. Run it before hoisting, which hides when buffers are dead."""
+    if max_bytes is not None and max_bytes < 0:
+        raise BufferizationError(
+            f"error: option 'max-bytes' cannot be '{max_bytes}'; it takes: an integer from 0 up"
+        )
+    if not allocates(module):
+        return False
     aliases = ModuleAliases(module)
-    plans = [ArenaPlan(FunctionBuffers(aliases.of(f), allocator)) for f in aliases.calls.functions]
+    plans = [_Plan(FunctionBuffers(aliases.of(f), allocator)) for f in aliases.calls.functions]
     for plan in plans:
         plan.check_fits(max_bytes)
-    for plan in plans:
-        erase(plan.apply())
+    dead = [op for plan in plans for op in plan.apply()]
+    for op in dead:
+        erase(op)
+    return bool(dead)
 
 
-class ArenaPlan:
+class _Plan:
     """The arenas of one function. Making it changes nothing."""
 
     def __init__(self, function: FunctionBuffers) -> None:

@@ -4,16 +4,19 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.analysis.aliases import Aliases, Group
+from xdsl_bufferization.analysis.call_graph import scopes_in
 from xdsl_bufferization.analysis.lifetimes import Lifetime, is_free, lifetimes
+from xdsl_bufferization.analysis.size_bounds import SizeBounds
 from xdsl_bufferization.analysis.sizes import Size, Sizes, natural_alignment
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.data import Access, AllocationModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import BufferType
-from xdsl_bufferization.analysis.size_bounds import SizeBounds
+from xdsl_bufferization.transforms.moving_allocations import nested_ops
 from xdsl_bufferization.transforms.plan_buffers._packing import extent, pack
 from xdsl_bufferization.transforms.plan_buffers._requests import (
     Pool,
@@ -29,7 +32,7 @@ class FunctionBuffers:
     """Reads a function once. Its answers hold until the first request is bound.
 
     A *domain* is a region that one thread runs: the function's body, or a region of a parallel
-    loop or of an unknown op. Only requests of one domain may share bytes.
+    loop, an unknown op or an isolated one. Only requests of one domain may share bytes.
     """
 
     def __init__(self, aliases: Aliases, allocator: Allocator) -> None:
@@ -51,7 +54,8 @@ class FunctionBuffers:
                 continue
             while loop is not None and loop.op is None:
                 loop = loop.parent
-            starts_domain = loop is not None and loop.op is owner and loop.parallel
+            is_parallel = loop is not None and loop.op is owner and loop.parallel
+            starts_domain = is_parallel or owner.has_trait(IsolatedFromAbove)
             self._domains[block] = block.parent if starts_domain else outer
 
     def domain(self, op: Operation) -> Region | None:
@@ -95,8 +99,10 @@ class FunctionBuffers:
 
     def is_in_loop(self, op: Operation) -> bool:
         """Whether a sequential loop of its own domain repeats `op`."""
-        loop = self.order.loop_around(op)
-        return loop is not None and not loop.parallel
+        loop, domain = self.order.loop_around(op), self.domain(op)
+        if loop is None or domain is None:
+            return False
+        return loop.start > self.order.position.get(cast(Operation, domain.parent), 0)
 
     def holds(self, block: Block, position: int) -> bool:
         """Whether `block` has not ended before `position`."""
@@ -157,9 +163,10 @@ def frees_of(group: Group) -> list[Operation]:
     return [use.op for use in group.uses if is_free(use)] if Access.FREE in group.access else []
 
 
-def erase(ops: Sequence[Operation]) -> None:
-    for op in ops:
-        _block_of(op).erase_op(op)
+def allocates(module: Operation) -> bool:
+    """Tells at little cost whether there is anything to plan."""
+    ops = (op for scope in scopes_in(module) for op in nested_ops(scope))
+    return any(op.results and isinstance(model_of(op), AllocationModel) for op in ops)
 
 
 def _block_of(op: Operation) -> Block:

@@ -14,6 +14,7 @@ from typing import cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation
+from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.aliases import ModuleAliases
 from xdsl_bufferization.analysis.lifetimes import Lifetime
@@ -21,7 +22,7 @@ from xdsl_bufferization.analysis.sizes import Size
 from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.data import Access, AllocationModel
 from xdsl_bufferization.interfaces.registry import model_of
-from xdsl_bufferization.transforms.plan_buffers._function import FunctionBuffers, erase
+from xdsl_bufferization.transforms.plan_buffers._function import FunctionBuffers, allocates
 from xdsl_bufferization.transforms.plan_buffers._profile import (
     Bytes,
     Profile,
@@ -45,6 +46,8 @@ _NEAREST_SIZES = 4
 
 def reuse_buffers(module: ModuleOp, allocator: Allocator) -> None:
     """Run it before hoisting, which hides when the buffers of a loop are dead."""
+    if not allocates(module):
+        return
     aliases = ModuleAliases(module)
     peaks: dict[Operation, Bytes] = {}
     for scope in (scope for component in aliases.calls.components for scope in component):
@@ -240,7 +243,8 @@ class _Reuse:
             _allocate_late(lifetime)
         for pool in shared:
             pool.allocate(function.allocator)
-        erase([t.lifetime.buffer.op for pool in shared for t in pool.temporaries()])
+            for temporary in pool.temporaries():
+                Rewriter.erase_op(temporary.lifetime.buffer.op)
 
     def _pool_of(self, slot: _Slot) -> Pool:
         first, size = slot.tenants[0], slot.largest.size
@@ -264,8 +268,9 @@ class _Reuse:
 
 def _typed_pool(slot: _Slot, pool: Pool) -> TypedPool:
     first = pool.members[0]
-    fields = vars(pool) | {"type": slot.largest.type, "size": slot.largest.size}
-    return TypedPool(**fields, sizes=first.sizes if isinstance(first, Temporary) else ())
+    typed = TypedPool(**vars(pool), sizes=first.sizes if isinstance(first, Temporary) else ())
+    typed.type, typed.size = slot.largest.type, slot.largest.size
+    return typed
 
 
 def _allocate_late(lifetime: Lifetime) -> None:

@@ -8,8 +8,8 @@ from typing import cast
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufferization.analysis.sizes import Size
-from xdsl_bufferization.dialects import affine, arith
+from xdsl_bufferization.analysis.sizes import Size, never_fails
+from xdsl_bufferization.dialects import arith
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.data import AllocationModel
 from xdsl_bufferization.interfaces.registry import model_of
@@ -23,12 +23,6 @@ TYPICAL_SIZE = 16
 
 _DEPTH = 4
 """How many ops of arithmetic are made again in order to know a size earlier."""
-_NEVER_FAIL = frozenset[type](
-    {
-        affine.MaxOp, affine.MinOp, affine.ApplyOp, arith.AddiOp, arith.MaxSIOp, arith.MaxUIOp,
-        arith.MinSIOp, arith.MinUIOp, arith.SubiOp,
-    }
-)  # fmt: skip
 
 
 class EarlySizes:
@@ -59,7 +53,7 @@ class EarlySizes:
         if function.order.is_available(origin, self._anchor):
             return True
         op = origin.owner
-        if not depth or not isinstance(op, Operation) or not _is_safe_early(op):
+        if not depth or not isinstance(op, Operation) or not _is_index_arithmetic(op):
             return False
         operands = self._made_again[unknown] = [function.sizes.of(v) for v in op.operands]
         return all(self.knows(operand, depth - 1) for operand in operands)
@@ -114,12 +108,9 @@ class EarlySizes:
         return reduce(lambda a, b: self.apply(arith.MaxUIOp, a, b), dict.fromkeys(ends))
 
 
-def _is_safe_early(op: Operation) -> bool:
-    """Whether `op` is index arithmetic that cannot trap. An affine map may divide by a symbol."""
-    if type(op) not in _NEVER_FAIL or not isinstance(op.results[0].type, IndexType):
-        return False
-    text = str(op.properties.get("map", ""))
-    return "s0" not in text or ("div" not in text and "mod" not in text)
+def _is_index_arithmetic(op: Operation) -> bool:
+    types = (*op.operand_types, *op.result_types)
+    return never_fails(op) and all(isinstance(type_, IndexType) for type_ in types)
 
 
 @dataclass(eq=False, kw_only=True)
