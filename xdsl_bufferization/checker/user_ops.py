@@ -87,7 +87,7 @@ class Execution:
         """A part of a tensor, or a view of that part of a buffer."""
         lists = (offsets, sizes, strides or [1] * len(sizes))
         part = Slice(*[tuple(map(int, numbers)) for numbers in lists]).within(value)
-        return part.view_of(value) if isinstance(value, Buffer) else value.at(part.index)
+        return part.view_of(value) if isinstance(value, Buffer) else value.at(part.elements)
 
     def run_region(self, region: Region, *arguments: Any) -> list[Any]:
         """Runs one of the op's regions, and gives the operands of its terminator."""

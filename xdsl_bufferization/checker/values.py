@@ -99,7 +99,7 @@ class Format:
 
 
 def element_type(type_: Attribute) -> Attribute:
-    if isinstance(type_, builtin.ContainerType):
+    if type(type_) is not builtin.ComplexType and isinstance(type_, builtin.ContainerType):
         return cast("builtin.ContainerType[Attribute]", type_).get_element_type()
     return type_
 
@@ -111,7 +111,7 @@ def static_shape(type_: Attribute) -> Shape:
 
 def dtype_of(type_: Attribute) -> np.dtype[Any]:
     """How the elements of a scalar, vector, tensor or memref type are stored."""
-    return format_of(type_ if isinstance(type_, builtin.ComplexType) else element_type(type_)).dtype
+    return format_of(element_type(type_)).dtype
 
 
 @lru_cache(maxsize=256)
@@ -133,8 +133,7 @@ def format_of(element: Attribute) -> Format:
             part = format_of(cast(Any, element).element_type)
             return _native(np.complex64 if part.bits <= 32 else np.complex128)
         case builtin.VectorType():
-            vector = cast("builtin.VectorType[Attribute]", element)
-            return _native(f"V{prod(vector.get_shape()) * dtype_of(vector).itemsize}")
+            return _native(f"V{prod(element.get_shape()) * dtype_of(element).itemsize}")
         case builtin.IntegerType() | builtin.Float80Type() | builtin.Float128Type():
             raise CannotCheck(f"NumPy has no type as wide as {element}")
         case _:
@@ -150,7 +149,7 @@ def _integer_bits(type_: Any) -> int:
 
 
 def _native(name: Any) -> Format:
-    dtype = cast("np.dtype[Any]", np.dtype(name))
+    dtype = np.dtype(name)
     return Format(
         dtype, 8 * dtype.itemsize, lambda a: a, lambda a: a if a.dtype == dtype else a.astype(dtype)
     )
@@ -173,7 +172,7 @@ def _integer(bits: int) -> Format:
 
 def _packed_float(type_: Any) -> Format:
     """A float that NumPy lacks is stored as its bits, and xDSL does the rounding."""
-    dtype = cast("np.dtype[Any]", np.dtype(f"uint{8 * type_.compile_time_size}"))
+    dtype = np.dtype(f"uint{8 * type_.compile_time_size}")
 
     def decode(bits: Array) -> Array:
         return np.array(type_.unpack(bits.tobytes(), bits.size), np.float32).reshape(bits.shape)

@@ -107,4 +107,4 @@ def reduced(text: str, pipeline: str, wanted: str, attempts: int = 250) -> str:
                         best, has_shrunk = spare, True
                     spare = best.clone()
     comments = [f"ARGS: {args}", f"PASSES: {pipeline}", *message.splitlines()[:6]]
-    return "".join(f"// {comment}\n" for comment in comments) + f"{best}\n"
+    return "".join(f"// {comment}\n" for comment in comments) + f"{best!s}\n"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from xdsl_bufferization.checker.values import (
 )
 
 Function = Callable[..., Any]
+_Formula = Callable[[Any], Any] | Callable[[Any, Any], Any] | Callable[[Any, Any, Any], Any]
 
 
 def _each(function: Function, dtype: Any) -> Function:
@@ -61,7 +63,7 @@ _NUMPY_NAMES = {
         cosh exp exp2 expm1 floor log log10 log1p log2 sin sinh sqrt tan tanh trunc isnan isinf
         isfinite""",
 }
-_SIGNED: dict[str, Function] = {
+_SIGNED: dict[str, _Formula] = {
     **{
         f"{dialect}.{entry.split(':')[0]}": getattr(np, entry.split(":")[-1])
         for dialect, entries in _NUMPY_NAMES.items()
@@ -81,7 +83,7 @@ _SIGNED: dict[str, Function] = {
     "math.rsqrt": lambda a: 1 / np.sqrt(a),
     "vector.fma": lambda a, b, c: a.astype(np.float64) * b + c,
 }
-_UNSIGNED: dict[str, Function] = {
+_UNSIGNED: dict[str, _Formula] = {
     **{f"arith.{name}": _same for name in ("extui", "uitofp", "index_castui")},
     "arith.divui": np.floor_divide,
     "arith.remui": np.remainder,
@@ -96,7 +98,7 @@ _DIVISIONS = {
     for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
 }
 # These work on Python's unbounded integers, and need the width, which comes first.
-_WIDE: dict[str, list[Function]] = {
+_WIDE: dict[str, list[_Formula]] = {
     "math.ctlz": [lambda n, a: n - (a % 2**n).bit_length()],
     "math.cttz": [lambda n, a: (a & -a).bit_length() - 1 if a else n],
     "arith.addui_extended": [lambda n, a, b: a + b, lambda n, a, b: (a % 2**n + b % 2**n) >> n],
@@ -123,7 +125,7 @@ def _float_predicate(number: int) -> Function:
     return compare
 
 
-def _unsigned(format_: Format) -> Function:
+def _unsigned(format_: Format) -> Callable[[Any], Any]:
     mask = np.uint64(2**format_.bits - 1)
     return lambda a: a.astype(np.uint64) & mask
 
@@ -147,7 +149,7 @@ def _elementwise(op: Operation) -> Callable[[list[Data]], Data]:
     if op.name == "arith.cmpf":
         function, unsigned = _float_predicate(attribute(op, "predicate").value.data), False
     elif op.name == "arith.cmpi":
-        number = attribute(op, "predicate").value.data
+        number: int = attribute(op, "predicate").value.data
         function, unsigned = _INTEGER_PREDICATES[number], number >= _FIRST_UNSIGNED_PREDICATE
     else:
         function, unsigned = _SIGNED.get(op.name) or _UNSIGNED[op.name], op.name in _UNSIGNED
@@ -235,7 +237,7 @@ def _select(machine: Machine, op: Operation, operands: list[Any]) -> list[Any]:
 
 
 def select(condition: Array, chosen: Data, otherwise: Data) -> Data:
-    return merged(lambda a, b: np.where(condition, a, b), [chosen, otherwise])
+    return merged(partial(np.where, condition), [chosen, otherwise])
 
 
 @runs("arith.bitcast", "tensor.bitcast")

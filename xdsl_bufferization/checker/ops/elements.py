@@ -118,7 +118,7 @@ class Slice(NamedTuple):
         return buffer.view(self.sizes, strides, buffer.offset + shift)
 
     @property
-    def index(self) -> Index:
+    def elements(self) -> Index:
         ranges = zip(*self, strict=True)
         if all(stride > 0 for stride in self.strides):
             return tuple(slice(start, start + size * step, step) for start, size, step in ranges)

@@ -97,7 +97,7 @@ def _new_global(machine: Machine, op: Operation) -> Buffer:
 def _atomic_rmw(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     value, buffer, *indices = operands
     index = position(machine, buffer, indices)
-    combine = combiner(ATOMIC_KINDS[attribute(op, "kind").value.data], op.results[0].type)
+    combine = combiner(ATOMIC_KINDS[int(attribute(op, "kind").value.data)], op.results[0].type)
     old = machine.memory.read(buffer, index, Access.ATOMIC)
     machine.memory.write(buffer, combine([old, value]), index, Access.ATOMIC)
     return [old]

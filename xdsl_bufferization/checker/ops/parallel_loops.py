@@ -53,7 +53,7 @@ def _forall(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[An
         for insert in machine.run(op.regions[0], [*indices, *shared]):
             machine.op = insert
             source, _, *rest = map(machine.value, insert.operands)
-            result = results[insert.operands[1].index - len(indices)]
+            result = results[int(insert.operands[1].index) - len(indices)]
             machine.memory.write(result, *placed(machine, insert, source, result, rest))
         machine.op = op
     return [machine.memory.read(result) for result in results]

@@ -88,7 +88,7 @@ def _insert(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[An
 def _extract_slice(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     part = Slice.of(machine, op, operands[1:]).within(operands[0])
     shape = tuple(part.sizes[dim] for dim in machine.once(op, kept_dimensions))
-    return [reshaped(operands[0].at(part.index), shape)]
+    return [reshaped(operands[0].at(part.elements), shape)]
 
 
 def placed(
@@ -98,7 +98,7 @@ def placed(
     part = Slice.of(machine, op, dynamic).within(target)
     if [size for size in source.shape if size != 1] != [size for size in part.sizes if size != 1]:
         check_same_shape(source.shape, part.sizes)
-    return reshaped(source, part.sizes), part.index
+    return reshaped(source, part.sizes), part.elements
 
 
 @runs("tensor.insert_slice")
@@ -154,7 +154,7 @@ def _reshape(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[A
 
 @runs("tensor.concat")
 def _concat(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
-    dim, first = attribute(op, "dim").value.data, operands[0].shape
+    dim, first = int(attribute(op, "dim").value.data), operands[0].shape
     for operand in operands:
         check_same_shape(operand.shape, (*first[:dim], operand.shape[dim], *first[dim + 1 :]))
     machine.reserve((sum(part.values.size for part in operands),), operands[0].values.itemsize)
@@ -186,7 +186,7 @@ def _pad(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     high = mixed(machine, op, "static_high", dynamic_high)
     shape = tuple(map(sum, zip(low, source.shape, high, strict=True)))
     padded = machine.undefined(op.results[0].type, shape)
-    inside = Slice(low, source.shape, (1,) * len(shape)).within(padded).index
+    inside = Slice(low, source.shape, (1,) * len(shape)).within(padded).elements
     border = np.ones(shape, bool)
     border[inside] = False
     return [_generate_where(machine, op, padded.updated(inside, source), border)]

@@ -98,8 +98,9 @@ def _load(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]
 @runs("vector.store")
 def _store(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     vector, target, *start = operands
-    index = lanes_at(machine.integers(start), vector.shape)
-    return write_lanes(machine, target, index, np.ones(vector.shape, bool), vector)
+    shape: Shape = vector.shape
+    index = lanes_at(machine.integers(start), shape)
+    return write_lanes(machine, target, index, np.ones(shape, bool), vector)
 
 
 @runs("vector.maskedload", "vector.maskedstore", "vector.gather", "vector.scatter")
@@ -231,7 +232,7 @@ def _multi_reduction(machine: Machine, op: Operation, operands: list[Data]) -> S
 @runs("vector.contract")
 def _contract(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
     maps = [entry.data for entry in attribute(op, "indexing_maps").data]
-    axes = [[result.position for result in map_.results] for map_ in maps]
+    axes: list[list[int]] = [[result.position for result in map_.results] for map_ in maps]
     sizes = dict(zip(axes[0] + axes[1], operands[0].shape + operands[1].shape, strict=True))
     grid = np.indices([sizes[dim] for dim in sorted(sizes)], sparse=True)
     wide = format_of(element_type(op.results[0].type))
