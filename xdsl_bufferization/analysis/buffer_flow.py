@@ -38,7 +38,7 @@ class BufferFlow:
                     continue
                 if (first := first_of.setdefault(known.group, result)) is result:
                     self._sources[result] = [operands_of(call)[i] for i in known.arguments]
-                else:
+                elif known.arguments:
                     self._sources[result] = [first]
 
     def upstream(

@@ -124,7 +124,8 @@ class DeadCode:
             if user.parent is not None and user.results:
                 pending += user.results[0].uses
         # Writers go first, and then each view before its source.
-        for op in reversed(sorted(doomed, key=lambda op: not op.results)):
+        views = [op for op in reversed(doomed) if op.results]
+        for op in [op for op in doomed if not op.results] + views:
             if op.parent is not None:
                 self._erase(op)
 
