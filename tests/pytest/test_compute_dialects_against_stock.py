@@ -29,6 +29,7 @@ KEPT = [
     f"linalg.broadcast ins(%s:tensor<f32>) outs(%t:{T}) dimensions = [0] {{note}}",
     f"vector.transfer_read %t[%i], %x {{note}} : {T}, {V}",
     f"vector.transfer_write %v, %t[%i] {{note}} : {V}, {T}",
+    "vector.create_mask %i : vector<i1>",
     f"vector.print %v : {V}",
     "affine.load %m[%i + symbol(%i)] : memref<4xf32>",
     "affine.store %x, %m[%i] {note} : memref<4xf32>",
@@ -63,6 +64,7 @@ REWRITTEN = [
         f'"vector.load"(%m, %i) <{{alignment = 4}}> : (memref<4xf32>, index) -> {V}',
         "{alignment = 4 : i64}",
     ),
+    ("affine.apply affine_map<(d0) -> (-(d0 + 1))> (%i)", "((d0 + 1) * -1)"),
     ("affine.if affine_set<(d0) : (d0 >= 0)>(%i) {}", "affine.if affine_set"),
     (
         'affine.parallel (%j) = (0) to (4) reduce ("addf") -> f32 { affine.yield %x : f32 }',

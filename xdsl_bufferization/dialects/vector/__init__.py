@@ -6,7 +6,6 @@ from xdsl.dialects.vector import (
     BroadcastOp,
     CombiningKindAttr,
     CombiningKindFlag,
-    CreateMaskOp,
     ExtractOp,
     FMAOp,
     InsertOp,
@@ -15,7 +14,7 @@ from xdsl.dialects.vector import (
 )
 
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects.vector._masks import ConstantMaskOp, MaskOp, YieldOp
+from xdsl_bufferization.dialects.vector._masks import ConstantMaskOp, CreateMaskOp, MaskOp, YieldOp
 from xdsl_bufferization.dialects.vector._memory import (
     CompressStoreOp,
     ExpandLoadOp,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+from xdsl.dialects import vector as stock
 from xdsl.dialects.builtin import I1, I64, DenseArrayBase, UnregisteredOp, VectorType, i64
 from xdsl.dialects.utils import AbstractYieldOperation
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -21,6 +22,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
+from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects._op_parts import (
     parse_names,
     parse_results,
@@ -28,6 +30,14 @@ from xdsl_bufferization.dialects._op_parts import (
     require,
     shape_of,
 )
+
+
+@amend
+class CreateMaskOp(stock.CreateMaskOp):
+    def verify_(self) -> None:
+        """xDSL refuses the one operand that a mask of rank 0 takes."""
+        rank = len(shape_of(self.mask_vector))
+        require(self, len(self.operands) in (rank, rank or 1), "an operand for each dimension")
 
 
 @irdl_op_definition
