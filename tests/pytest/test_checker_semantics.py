@@ -162,6 +162,27 @@ CASES = {
         "vector<3xi32>",
         [2, 3, 9],
     ),
+    "expanding load": (
+        """%k = arith.constant dense<[false, true, true]> : vector<3xi1>
+           %p = vector.broadcast %nine : i32 to vector<3xi32>
+           %r = vector.expandload %m[%c2], %k, %p
+             : memref<4xi32>, vector<3xi1>, vector<3xi32> into vector<3xi32>""",
+        "vector<3xi32>",
+        [9, 3, 4],
+    ),
+    "vector bitcast": (
+        """%v = arith.constant dense<[258]> : vector<1xi16>
+           %r = vector.bitcast %v : vector<1xi16> to vector<2xi8>""",
+        "vector<2xi8>",
+        [2, 1],
+    ),
+    "delinearized index": (
+        """%n = arith.constant 23 : index
+           %d:3 = affine.delinearize_index %n into (2, 3, 4) : index, index, index
+           %r = affine.linearize_index [%d#0, %d#1, %d#2] by (10, 10) : index""",
+        "index",
+        123,
+    ),
     "contraction": (
         """%v = vector.load %m[%c0] : memref<4xi32>, vector<4xi32>
            %r = vector.contract {iterator_types = ["reduction"], indexing_maps = [

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
-from xdsl_bufferization.checker.faults import Fault, FaultKind
-from xdsl_bufferization.checker.layouts import TENSOR_TYPES
+from xdsl_bufferization.checker.faults import CannotCheck, Fault, FaultKind
+from xdsl_bufferization.checker.layouts import MEMREF_TYPES, TENSOR_TYPES
 from xdsl_bufferization.checker.machine import Machine, pass_on, runs
 from xdsl_bufferization.checker.ops.operands import attribute
 from xdsl_bufferization.checker.values import (
@@ -75,6 +75,8 @@ _SIGNED: dict[str, _Formula] = {
     "arith.fptoui": lambda a: a.astype(np.uint64),
     "arith.divsi": _divide_to_zero,
     "arith.ceildivsi": lambda a, b: -(-a // b),
+    "math.clampf": lambda a, low, high: np.maximum(np.minimum(a, high), low),
+    "math.isnormal": lambda a: np.isfinite(a) & (np.abs(a) >= np.finfo(a.dtype).tiny),
     "math.erf": _each(math.erf, np.float64),
     "math.erfc": _each(math.erfc, np.float64),
     "math.fma": lambda a, b, c: a.astype(np.float64) * b + c,
@@ -146,6 +148,8 @@ def _formats(values: Any) -> list[Format]:
 
 
 def _elementwise(op: Operation) -> Callable[[list[Data]], Data]:
+    if type(op.results[0].type) in MEMREF_TYPES:
+        raise CannotCheck("it has no defined meaning on a memref")
     if op.name == "arith.cmpf":
         function, unsigned = _float_predicate(attribute(op, "predicate").value.data), False
     elif op.name == "arith.cmpi":
@@ -184,6 +188,12 @@ def _compute_wide(machine: Machine, op: Operation, operands: list[Data]) -> list
         return _on_stored(_each(wrapped, np.uint64), False, inputs, output)(operands)
 
     return [result(*pair) for pair in zip(_WIDE[op.name], _formats(op.results), strict=True)]
+
+
+@runs("math.sincos")
+def _sine_and_cosine(machine: Machine, op: Operation, operands: list[Data]) -> list[Data]:
+    formats = _formats(op.operands)
+    return [_on_stored(part, False, formats, formats[0])(operands) for part in (np.sin, np.cos)]
 
 
 def combiner(kind: str, type_: Any) -> Callable[[list[Data]], Data]:

@@ -125,7 +125,8 @@ def _dma_start(machine: Machine, op: Operation, operands: list[Any]) -> Sequence
 
     source, target, (count,) = start(), start(), machine.integers([next(rest)])
     machine.memory.check_live(start())
-    stride, run = machine.integers(list(rest)) or (count, max(count, 1))
+    stride, run = machine.integers(list(rest)) or (count, count)
+    run = max(run, 1)
     spaces = [_space(v.type) for v in op.operands if promise_of(v.type)]
     steps = (stride, run) if spaces[0] <= spaces[1] else (run, stride)
     sides = zip((source, target), steps, strict=True)

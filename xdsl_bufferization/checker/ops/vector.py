@@ -21,8 +21,11 @@ from xdsl_bufferization.checker.values import (
     Data,
     Index,
     Shape,
+    computed,
+    dtype_of,
     element_type,
     format_of,
+    index_value,
     static_shape,
 )
 
@@ -103,7 +106,10 @@ def _store(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any
     return write_lanes(machine, target, index, np.ones(shape, bool), vector)
 
 
-@runs("vector.maskedload", "vector.maskedstore", "vector.gather", "vector.scatter")
+_MASKED_READS = ("vector.maskedload", "vector.gather", "vector.expandload")
+
+
+@runs(*_MASKED_READS, "vector.maskedstore", "vector.scatter", "vector.compressstore")
 def _masked_access(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     whole, *start, mask, vector = operands
     on = machine.defined(mask)
@@ -113,7 +119,9 @@ def _masked_access(machine: Machine, op: Operation, operands: list[Any]) -> Sequ
         machine.defined(start[-1].at((on,)))
     else:
         index = lanes_at(machine.integers(start), on.shape)
-    if op.name in ("vector.maskedload", "vector.gather"):
+    if op.name in ("vector.expandload", "vector.compressstore"):
+        index = (*index[:-1], index[-1] - np.cumsum(~on, -1))
+    if op.name in _MASKED_READS:
         return [read_lanes(machine, whole, index, on, vector)]
     return write_lanes(machine, whole, index, on, vector)
 
@@ -154,6 +162,20 @@ def _transpose(machine: Machine, op: Operation, operands: list[Data]) -> Sequenc
 def _shuffle(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
     rows = [v.at((n,) if v.shape else ()) for v in operands for n in range(prod(v.shape[:1]))]
     return [stacked([rows[number] for number in numbers(attribute(op, "mask"))])]
+
+
+@runs("vector.vscale")
+def _vscale(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
+    return [index_value(1)]
+
+
+@runs("vector.bitcast")
+def _bitcast(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
+    (vector,), dtype = operands, dtype_of(op.results[0].type)
+    if vector.values.nbytes != prod(_shape(op)) * dtype.itemsize:
+        raise CannotCheck("its elements are no whole bytes")
+    lanes = np.frombuffer(vector.values.tobytes(), dtype).reshape(_shape(op))
+    return [computed(lanes, [vector.moved(np.max)])]
 
 
 @runs("vector.step")
