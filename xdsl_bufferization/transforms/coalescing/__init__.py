@@ -5,6 +5,7 @@ buffers, and `merging` gives the two sides of a copy or an elementwise op the sa
 """
 
 from collections.abc import Container
+from itertools import chain
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, OpResult, SSAValue
@@ -12,7 +13,8 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl_bufferization.analysis.aliases import Aliases, ModuleAliases
 from xdsl_bufferization.analysis.call_graph import has_body, scopes_in
 from xdsl_bufferization.dialects import func, memref
-from xdsl_bufferization.interfaces import Allocator
+from xdsl_bufferization.interfaces import Allocator, DestinationModel
+from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.coalescing.elementwise import Elementwise
 from xdsl_bufferization.transforms.coalescing.memory import Memory, allocation_model
@@ -40,31 +42,33 @@ def overlapping_arguments(module: ModuleOp) -> frozenset[Argument]:
 def coalesce_buffers(
     module: ModuleOp, allocator: Allocator, overlapping: Container[Argument] | None = None
 ) -> None:
-    """`overlapping` is what `overlapping_arguments` gave for the source. By default: for `module`."""
+    """`overlapping` is what `overlapping_arguments` gave for the source, or else for `module`."""
     if overlapping is None:
         overlapping = overlapping_arguments(module)
     analysis = ModuleAliases(module)
     calls, elementwise = analysis.calls, Elementwise(analysis.calls.callee)
     constants = _constants(calls.scopes)
-    for component in calls.components:
-        for function in component:
-            if not isinstance(function, func.FuncOp) or not has_body(function):
-                continue
+    for function in chain.from_iterable(calls.components):
+        if not isinstance(function, func.FuncOp) or not has_body(function):
+            continue
+        aliases = analysis.of(function)
+        if aliases.order.unreachable or not _has_work(aliases):
+            continue
+        hands_on = any(group.allocations and len(group.roots) > 1 for group in aliases.groups)
+        if hands_on and Rings(aliases, elementwise, allocator).run():
+            analysis.forget(function)
             aliases = analysis.of(function)
-            is_called = bool(calls.calls_to[function]) and function not in calls.recursive
-            if aliases.order.unreachable:
-                continue
-            if not any(group.allocations or len(group.uses) > 1 for group in aliases.groups):
-                if not is_called or len(aliases.groups) < 2:
-                    continue
-            if any(g.allocations and len(g.roots) > 1 for g in aliases.groups):
-                if Rings(aliases, elementwise, allocator).run():
-                    analysis.forget(function)
-                    aliases = analysis.of(function)
-            memory = Memory(aliases, _shared_roots(function, aliases, overlapping, constants))
-            Merger(memory, elementwise, allocator).run()
-            if is_called:
-                elementwise.summarize(function, memory)
+        memory = Memory(aliases, _shared_roots(function, aliases, overlapping, constants))
+        Merger(memory, elementwise, allocator).run()
+        if calls.calls_to[function] and function not in calls.recursive:
+            elementwise.summarize(function, memory)
+
+
+def _has_work(aliases: Aliases) -> bool:
+    """Without an allocation, it takes an op that joins two buffers."""
+    return any(group.allocations for group in aliases.groups) or any(
+        isinstance(model, DestinationModel | CallModel) for model in aliases.order.models
+    )
 
 
 def _constants(scopes: list[Operation]) -> set[tuple[Operation | None, str]]:

@@ -12,6 +12,9 @@ from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.transforms.coalescing.memory import Memory
 from xdsl_bufferization.transforms.coalescing.timeline import Touch
 
+MOST_INPUTS = 8
+"""How many inputs are tried for each output of an op."""
+
 
 @dataclass
 class _Callee:
@@ -36,6 +39,9 @@ class Elementwise:
             return [i for i in written if model.overwrites(op, i) and model.part(op, i) is None]
         callee = self._callees.get(self._callee_of.get(op))
         return list(callee.overwritten_at) if callee else ()
+
+    def sets_all(self, touch: Touch) -> bool:
+        return touch.operand in self.outputs(touch.op)
 
     def may_share(self, op: Operation, source: int, output: int) -> bool:
         """Whether an operand that `op` only reads may be the buffer of one of its `outputs`.
@@ -74,10 +80,9 @@ class Elementwise:
                 callee.read_until[argument.index] = memory.order.needed_until(touch.op, 0)
                 if direct and at_op:
                     last_reads.setdefault(touch.op, []).append((argument.index, at_op))
-            elif direct and len(at_op) == 1 and touch.op.parent is entry:
-                if touch.operand in self.outputs(touch.op):
-                    callee.overwritten_at[argument.index] = touch.position
-                    first_writes.append((argument.index, touch))
+            elif direct and len(at_op) == 1 and touch.op.parent is entry and self.sets_all(touch):
+                callee.overwritten_at[argument.index] = touch.position
+                first_writes.append((argument.index, touch))
         for written, write in first_writes:
             for read, touches in last_reads.get(write.op, [])[:MOST_INPUTS]:
                 if self.runs_in_place(touches, write):
@@ -94,7 +99,3 @@ class Elementwise:
             and self.may_share(write.op, read.operand, write.operand)
             for read in reads
         )
-
-
-MOST_INPUTS = 8
-"""How many inputs are tried for each output of an op."""

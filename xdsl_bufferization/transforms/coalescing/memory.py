@@ -16,7 +16,7 @@ from xdsl_bufferization.interfaces import Access, AllocationModel, Allocator, Bu
 from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.transforms.coalescing.places import Place, Places
-from xdsl_bufferization.transforms.coalescing.timeline import Timeline, Touch
+from xdsl_bufferization.transforms.coalescing.timeline import POSITION, Timeline, Touch
 
 PINNED = Access.FREE | Access.INVARIANT
 """Memory that the program frees, or promises not to change, takes part in no merge."""
@@ -62,9 +62,7 @@ class Memory:
                 if access is not Access.NONE or type(op) is func.ReturnOp:
                     writes = access is not Access.READ and access is not Access.NONE
                     touches.append(Touch(position, op, index, writes))
-        if len(groups) > 1 or touches[:1] and touches[0].operand is None:
-            touches.sort(key=lambda touch: touch.position)
-        for touch in touches:
+        for touch in sorted(touches, key=POSITION):
             timeline.add(touch)
 
     def _unknown_touches(self) -> list[Touch]:
@@ -99,7 +97,7 @@ class Memory:
         self._moved[op] = low + min((self.start(after) - low) / 2, 2**-20)
 
     def is_last_use(self, root: SSAValue, op: Operation) -> bool:
-        """Whether nothing touches `root` after `op` has started, not in a later iteration either."""
+        """Whether nothing touches `root` once `op` has started, not in a later iteration either."""
         touches = self.timeline[root].touches
         return (
             bool(touches)

@@ -32,6 +32,7 @@ from xdsl_bufferization.transforms.coalescing.places import Place
 from xdsl_bufferization.transforms.coalescing.substitution import Substitution
 from xdsl_bufferization.transforms.coalescing.timeline import Touch
 
+_JOINING = (DestinationModel, CallModel)
 _MOST_MOVED = 64
 """How many ops may move up to make a host available earlier."""
 
@@ -47,9 +48,8 @@ class Merger:
         order = self._memory.order
         joins: list[tuple[Operation, bool]] = []
         for op, model in zip(order.ops, order.models, strict=True):
-            if isinstance(model, DestinationModel | CallModel):
-                if sum(map(is_buffer, operands_of(op))) > 1:
-                    joins.append((op, isinstance(model, CopyModel)))
+            if isinstance(model, _JOINING) and sum(map(is_buffer, operands_of(op))) > 1:
+                joins.append((op, isinstance(model, CopyModel)))
         for op, is_copy in reversed(joins):
             if not is_copy:
                 self._inputs_into_outputs(op)
@@ -195,9 +195,9 @@ class Merger:
         if touches is None or producer is op:
             return None
         touches = [touch for touch in touches if touch.op is not op or touch.operand != output]
-        if reads := [touch for touch in touches if touch.op is producer]:
-            if not self._starts_in_place(guest, first, place, reads):
-                return None
+        reads = [touch for touch in touches if touch.op is producer]
+        if reads and not self._starts_in_place(guest, first, place, reads):
+            return None
         fills = touches[len(reads) :]
         for count, fill in enumerate(fills):
             filled = memory.place_of(fill)
@@ -217,7 +217,7 @@ class Merger:
         return (
             memory.timeline[guest].between(first.position, memory.end(first.op)) == [first]
             and memory.place_of(first) == Place(guest)
-            and first.operand in self._elementwise.outputs(first.op)
+            and self._elementwise.sets_all(first)
             and self._reads_in_place(reads, place, first)
         )
 

@@ -34,7 +34,7 @@ class Rotation:
         return self._replacements.get(value, value)
 
     def fix(self, buffer: SSAValue, values: Sequence[SSAValue], remove: bool) -> None:
-        """Replaces values that are always `buffer`. With `remove`, nothing hands them on anymore."""
+        """Replaces values that are always `buffer`. With `remove`, nothing hands them on again."""
         self._replacements.update(dict.fromkeys(values, buffer))
         if remove:
             self._needless.update(dict.fromkeys(values))

@@ -14,11 +14,11 @@ _MOST_COMPARED = 48
 _MOST_GRIDS = 4
 _MOST_CELLS = 8
 
-_POSITION: Callable[["Touch"], float] = attrgetter("position")
+POSITION: Callable[["Touch"], float] = attrgetter("position")
 
 
 class Touch(NamedTuple):
-    """`op` reads or writes an operand or, where `operand` is `None`, any memory that it can find."""
+    """`op` reads or writes an operand or, where that is `None`, any memory that it can find."""
 
     position: float
     op: Operation
@@ -28,13 +28,13 @@ class Touch(NamedTuple):
 
 def _between(touches: list[Touch], start: float, end: float) -> list[Touch]:
     """No more of them than it takes to see that there are too many."""
-    low = bisect_left(touches, start, key=_POSITION)
-    high = bisect_right(touches, end, low, key=_POSITION)
+    low = bisect_left(touches, start, key=POSITION)
+    high = bisect_right(touches, end, low, key=POSITION)
     return touches[low : min(high, low + _MOST_COMPARED + 1)]
 
 
 def _remove(touches: list[Touch], touch: Touch) -> None:
-    del touches[touches.index(touch, bisect_left(touches, touch.position, key=_POSITION))]
+    del touches[touches.index(touch, bisect_left(touches, touch.position, key=POSITION))]
 
 
 def _extent(step: Step, axis: int) -> tuple[int, int] | None:
@@ -98,12 +98,12 @@ class Timeline:
         if touch.writes and touch.position > self.last_write:
             self.last_write = touch.position
         if self.touches and touch.position < self.touches[-1].position:
-            insort(self.touches, touch, key=_POSITION)
+            insort(self.touches, touch, key=POSITION)
         else:
             self.touches.append(touch)
         if self._grids:
             for touches in self._lists(touch):
-                insort(touches, touch, key=_POSITION)
+                insort(touches, touch, key=POSITION)
 
     def remove(self, touch: Touch) -> None:
         for touches in (self.touches, *self._lists(touch)):
@@ -139,4 +139,4 @@ class Timeline:
                     touches.append(touch)
         lists = (*grid.lists(None), *grid.lists(place))
         near = [touch for touches in lists for touch in _between(touches, start, end)]
-        return sorted(dict.fromkeys(near), key=_POSITION) if len(near) <= _MOST_COMPARED else None
+        return sorted(dict.fromkeys(near), key=POSITION) if len(near) <= _MOST_COMPARED else None
