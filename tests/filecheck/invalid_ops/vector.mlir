@@ -72,3 +72,11 @@ func.func @transfer_of_too_high_a_rank(%m: memref<f32>, %f: f32) {
   %0 = vector.transfer_read %m[], %f : memref<f32>, vector<4xf32>
   return
 }
+
+// -----
+
+// CHECK: expected a permutation_map that fits the vector
+func.func @masked_transfer_with_too_long_a_map(%v: vector<4xf32>, %m: memref<4x4xf32>, %i: index, %k: vector<4xi1>) {
+  "vector.transfer_write"(%v, %m, %i, %i, %k) <{in_bounds = [false], permutation_map = affine_map<(d0, d1) -> (d0, d1)>, operandSegmentSizes = array<i32: 1, 1, 2, 1>}> : (vector<4xf32>, memref<4x4xf32>, index, index, vector<4xi1>) -> ()
+  return
+}

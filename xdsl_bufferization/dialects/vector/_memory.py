@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     VectorType,
 )
 from xdsl.ir import Attribute, SSAValue
+from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     IRDLOperation,
     ParsePropInAttrDict,
@@ -28,13 +29,25 @@ from xdsl.irdl import (
     var_operand_def,
 )
 from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_bufferization.compat.patching import amend
+from xdsl_bufferization.compat.patching import amend, replace
 from xdsl_bufferization.dialects._op_parts import parse_names, require, shape_of, take_properties
 
 _Alignment = IntegerAttr[I64]
+_mask_type = stock.VectorTransferOperation.infer_transfer_op_mask_type
+
+
+@replace(stock.VectorTransferOperation, "infer_transfer_op_mask_type")
+@staticmethod
+def _checked_mask_type(vec_type: VectorType, perm_map: AffineMap) -> VectorType[I1]:
+    """xDSL only asserts that the map fits."""
+    try:
+        return _mask_type(vec_type, perm_map)
+    except (AssertionError, IndexError):
+        raise VerifyException("expected a permutation_map that fits the vector") from None
 
 
 def _parse_transfer(op_type: Any, parser: Parser, vector: UnresolvedOperand | None) -> Any:
@@ -61,7 +74,7 @@ def _parse_transfer(op_type: Any, parser: Parser, vector: UnresolvedOperand | No
         mask, permutation, in_bounds = op_type.resolve_attrs(
             parser, given, shaped, lanes, position, position, next(iter(extras), None), position
         )
-    except (AssertionError, ValueError):
+    except (AssertionError, ValueError, VerifyException):
         parser.raise_error("expected a permutation_map that fits the types", position)
     base = parser.resolve_operand(source, shaped)
     if padding is not None:
