@@ -81,9 +81,19 @@ class BufferBuilder:
             return b if a == 0 else a
         return self.insert(arith.AddiOp(self.index(a), self.index(b))).result
 
+    def multiply(self, a: Index, b: Index) -> Index:
+        if isinstance(a, int) and isinstance(b, int):
+            return a * b
+        if a == 1 or b == 1:
+            return b if a == 1 else a
+        return self.insert(arith.MuliOp(self.index(a), self.index(b))).result
+
     def size(self, buffer: SSAValue, dimension: int) -> Index:
-        if (size := BufferType.of(buffer.type).shape[dimension]) is not None:
+        shape = BufferType.of(buffer.type).shape
+        if (size := shape[dimension]) is not None:
             return size
+        if type(allocation := buffer.owner) is memref.AllocOp:
+            return allocation.operands[shape[:dimension].count(None)]
         operands = (buffer, self.index(dimension))
         return self.insert(memref.DimOp.create(operands=operands, result_types=[_INDEX])).result
 
@@ -112,6 +122,28 @@ class BufferBuilder:
         if buffer.type is buffer_type or buffer.type == buffer_type:
             return buffer
         return self.insert(memref.CastOp.create(operands=[buffer], result_types=[buffer_type])).dest
+
+    def reinterpret(
+        self, buffer: SSAValue, view: BufferType, sizes: Sequence[Index], strides: Sequence[Index]
+    ) -> SSAValue:
+        """Another view of the allocation of `buffer`. A dynamic offset in `view` is 0."""
+        given = ((view.offset or 0,), sizes, strides)
+        static = ((view.offset,), view.shape, view.all_strides)
+        (offsets, a), (lengths, b), (steps, c) = (
+            split([self.index(i) if n is None else n for i, n in zip(*pair, strict=True)])
+            for pair in zip(given, static, strict=True)
+        )
+        op = memref.ReinterpretCastOp.create(
+            operands=[buffer, *a, *b, *c],
+            result_types=[view.memref()],
+            properties={
+                "static_offsets": offsets,
+                "static_sizes": lengths,
+                "static_strides": steps,
+                "operandSegmentSizes": segment_sizes(1, len(a), len(b), len(c)),
+            },
+        )
+        return self.insert(op).result
 
     def subview(self, buffer: SSAValue, part: Slice, shape: Numbers) -> SSAValue:
         """The view of `part`, with sizes of 1 dropped as `shape` drops them."""

@@ -1,0 +1,83 @@
+"""Whose memory a buffer may be, as its function sees it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.ir import BlockArgument, OpResult, SSAValue
+
+from xdsl_bufferization.analysis.propagation import Propagation
+from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import memref
+from xdsl_bufferization.interfaces.control import CallModel
+from xdsl_bufferization.interfaces.data import AllocationModel, CloneModel, Model, ViewModel
+from xdsl_bufferization.interfaces.types import is_buffer
+
+
+class Origin(NamedTuple):
+    new: bool = False
+    """It may be heap memory that the function or a callee allocated."""
+    shared: bool = False
+    """It may be a global, on the stack, or loaded from another buffer."""
+    unknown: bool = False
+    """It may come from an op or a function that nothing is known of."""
+    arguments: int = 0
+    """One bit for each argument that it may be a view of."""
+    same_as: int | None = None
+    """The argument that it always is, but for casts."""
+    alignment: int = 0
+    """The greatest that one of its allocations asks for."""
+
+    @property
+    def always_new(self) -> bool:
+        return not (self.shared or self.unknown or self.arguments)
+
+
+def set_bits(mask: int) -> Iterator[int]:
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1
+
+
+class Origins(Propagation[Origin]):
+    """The `Origin` of each buffer."""
+
+    def tracks(self, value: SSAValue) -> bool:
+        return is_buffer(value)
+
+    def meet(self, one: Origin, other: Origin) -> Origin:
+        return Origin(
+            one.new or other.new,
+            one.shared or other.shared,
+            one.unknown or other.unknown,
+            one.arguments | other.arguments,
+            one.same_as if one.same_as == other.same_as else None,
+            max(one.alignment, other.alignment),
+        )
+
+    def unknown(self, value: SSAValue) -> Origin:
+        return Origin(unknown=True)
+
+    def of_argument(self, argument: BlockArgument) -> Origin:
+        return Origin(arguments=1 << argument.index, same_as=argument.index)
+
+    def of_result(self, result: OpResult, model: Model | None) -> Origin:
+        op = result.op
+        if isinstance(model, ViewModel) and is_buffer(source := operands_of(op)[0]):
+            origin = self.facts[source]
+            return origin if type(op) is memref.CastOp else origin._replace(same_as=None)
+        if isinstance(model, AllocationModel) and not model.on_stack(op):
+            return Origin(new=True, alignment=model.alignment(op) or 0)
+        if isinstance(model, CloneModel):
+            return Origin(new=True, alignment=AllocationModel().alignment(op) or 0)
+        if model is None or isinstance(model, CallModel):
+            return self.unknown(result)
+        return Origin(shared=True)
+
+    def of_call(self, result: OpResult, returned: Origin) -> Origin:
+        operands = operands_of(result.op)
+        if returned.same_as is not None:
+            return self.facts[operands[returned.same_as]]
+        origin = returned._replace(arguments=0)
+        for index in set_bits(returned.arguments):
+            origin = self.meet(origin, self.facts[operands[index]])
+        return origin

@@ -1,0 +1,204 @@
+"""Which allocations can live in one fixed place each, and which frees then go.
+
+Invariant: an allocation is chosen only if it never runs while an earlier buffer of its own is still
+needed, and if each free that may get it gets nothing but chosen allocations. It assumes that the
+module is not entered by two threads at once.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, cast
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+
+from xdsl_bufferization.analysis.aliases import Aliases, BufferUse, ModuleAliases
+from xdsl_bufferization.analysis.call_graph import has_body
+from xdsl_bufferization.analysis.control_flow import components
+from xdsl_bufferization.analysis.overlap import overlapping_lifetimes
+from xdsl_bufferization.compat.errors import describe
+from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import arith, bufferization, func
+from xdsl_bufferization.interfaces.control import LoopModel, RegionModel
+from xdsl_bufferization.interfaces.data import (
+    Access,
+    AllocationModel,
+    CloneModel,
+    FreeModel,
+    GlobalModel,
+)
+from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.types import BufferType, is_tensor
+
+
+class _Node(NamedTuple):
+    """A buffer that is no view, on a search against the flow of buffers."""
+
+    root: SSAValue | int
+    """A number stands for that result of `scope`, so that calls need not meet each return."""
+    scope: Operation
+    may_ascend: bool
+    """False in a callee that was entered by its result: the call has shown its own operands."""
+
+
+class StaticStorage:
+    def __init__(self, root: ModuleOp) -> None:
+        self._module = ModuleAliases(root)
+        self._calls = self._module.calls
+        bodies = [self._module.of(scope) for scope in self._calls.scopes if has_body(scope)]
+        self.allocations = {
+            op.results[0]: aliases.scope
+            for aliases in bodies
+            for op, model in zip(aliases.order.ops, aliases.order.models, strict=True)
+            if isinstance(model, CloneModel)
+            or (isinstance(model, AllocationModel) and not model.on_stack(op))
+        }
+        """Each heap allocation, and its function."""
+        self.reasons: dict[SSAValue, str] = {
+            buffer: reason for buffer in self.allocations if (reason := _unfit(buffer))
+        }
+        """Why each of the others stays on the heap."""
+        self.frees: list[BufferUse] = []
+        """Those of the chosen allocations."""
+        if len(self.reasons) == len(self.allocations):
+            return
+        frees = self._exclude_escaping(bodies)
+        hopeful = {buffer for buffer in self.allocations if buffer not in self.reasons}
+        self.reasons.update(overlapping_lifetimes(self._module, hopeful))
+        self._exclude_shared_frees(frees)
+
+    def _node(self, value: SSAValue, scope: Operation, may_ascend: bool) -> _Node:
+        root = self._module.of(scope).root(value)
+        return _Node(root, scope, may_ascend and root not in self.allocations)
+
+    def _sources(self, node: _Node) -> list[_Node]:
+        root, scope, may_ascend = node
+        if isinstance(root, int):
+            ends = self._module.of(scope).returns
+            return [self._node(operands_of(end)[root], scope, False) for end in ends]
+        if (incoming := self._module.of(scope).incoming.get(root)) is not None:
+            return [self._node(value, scope, may_ascend) for value in incoming]
+        if _is_parameter(root, scope):
+            calls = self._calls.calls_to[scope] if may_ascend else ()
+            index = cast(BlockArgument, root).index
+            return [self._node(operands_of(c)[index], self._calls.caller[c], True) for c in calls]
+        if not isinstance(root, OpResult) or not (summary := self._module.of_call(root.op)):
+            return []
+        callee, known = self._calls.callee[root.op], summary.results[root.index]
+        assert known is not None
+        passed = [self._node(operands_of(root.op)[i], scope, may_ascend) for i in known.arguments]
+        return [*passed, _Node(root.index, callee, False)] if known.new or known.opaque else passed
+
+    def _upstream(self, starts: Iterable[_Node], seen: set[_Node]) -> Iterator[_Node]:
+        pending = list(starts)
+        while pending:
+            if (node := pending.pop()) not in seen:
+                seen.add(node)
+                yield node
+                pending += self._sources(node)
+
+    def _exclude_escaping(self, bodies: Sequence[Aliases]) -> list[tuple[BufferUse, _Node]]:
+        """Also returns the frees that can be removed."""
+        frees: list[tuple[BufferUse, _Node]] = []
+        seen: set[_Node] = set()
+        for aliases in bodies:
+            scope = aliases.scope
+            for use in (use for group in aliases.groups for use in group.uses):
+                if self._module.of_call(use.op):
+                    continue
+                is_return = type(use.op) is func.ReturnOp
+                if use.access is Access.FREE and _is_removable(use.op):
+                    frees.append((use, self._node(use.value, scope, True)))
+                elif how := self._how_returned(scope) if is_return else _how_it_escapes(use):
+                    start = self._node(use.value, scope, not is_return)
+                    for node in self._upstream([start], seen):
+                        if node.root in self.allocations:
+                            self.reasons.setdefault(node.root, f"{how} {describe(use.op)}")
+        return frees
+
+    def _how_returned(self, function: Operation) -> str | None:
+        if self._calls.is_internal(function):
+            return None
+        if function in self._calls.address_taken:
+            return "it is returned from a function whose address is taken, by"
+        return "it is returned from a public function, by"
+
+    def _exclude_shared_frees(self, frees: Sequence[tuple[BufferUse, _Node]]) -> None:
+        """Buffers that are tied together by frees go together, or stay together."""
+        ties: dict[_Node, list[_Node]] = {}
+        for node in self._upstream((node for _, node in frees), set()):
+            ties.setdefault(node, [])
+            for source in self._sources(node):
+                ties[node].append(source)
+                ties.setdefault(source, []).append(node)
+        # An ownership flag that guards a free is false for the arguments of outside callers.
+        unguarded = set(self._upstream((n for use, n in frees if not _is_guarded(use.op)), set()))
+        freed_by = {node: use.op for use, node in frees}
+        chosen: set[_Node] = set()
+        for tied in components(ties, ties.__getitem__):
+            buffers = [node.root for node in tied if node.root in self.allocations]
+            if any(self._needs_its_free(node, node in unguarded) for node in tied):
+                free = next(freed_by[node] for node in reversed(tied) if node in freed_by)
+                reason = f"it shares a free with a buffer that stays, such as {describe(free)}"
+                for buffer in buffers:
+                    self.reasons.setdefault(buffer, reason)
+            elif buffers:
+                chosen.update(tied)
+        self.frees = [use for use, node in frees if node in chosen]
+
+    def _needs_its_free(self, node: _Node, unguarded: bool) -> bool:
+        root, scope, may_ascend = node
+        if root in self.allocations:
+            return root in self.reasons
+        if isinstance(root, int) or root in self._module.of(scope).incoming:
+            return False
+        if _is_parameter(root, scope):
+            return unguarded and may_ascend and not self._calls.is_internal(scope)
+        if not isinstance(root, OpResult):
+            return True
+        never_freed = isinstance(model_of(root.op), GlobalModel | AllocationModel)
+        return not never_freed and not self._module.of_call(root.op)
+
+
+def _is_parameter(value: SSAValue, scope: Operation) -> bool:
+    return value.owner is scope.regions[0].first_block
+
+
+def _unfit(buffer: OpResult) -> str | None:
+    if isinstance(model_of(buffer.op), CloneModel):
+        return "it starts with the contents of another buffer"
+    if not (type_ := BufferType.of(buffer.type)).is_static:
+        return "its shape is dynamic"
+    if not type_.is_identity:
+        return "a global cannot have its layout"
+    return "it depends on operands" if operands_of(buffer.op) else None
+
+
+def _is_removable(free: Operation) -> bool:
+    return isinstance(model_of(free), FreeModel) or type(free) is bufferization.DeallocOp
+
+
+def _is_guarded(free: Operation) -> bool:
+    model = model_of(cast(Operation, free.parent_op()))
+    is_choice = isinstance(model, RegionModel) and not isinstance(model, LoopModel)
+    return is_choice or type(free) is bufferization.DeallocOp
+
+
+def _how_it_escapes(use: BufferUse) -> str | None:
+    access = use.access
+    if Access.ANY in access:
+        return "it is passed to unknown code,"
+    if Access.CAPTURE in access or any(map(is_tensor, use.op.results)):
+        return "it is stored or kept by"
+    if Access.FREE in access:
+        return "it is freed as a side effect of"
+    if Access.INVARIANT in access:
+        return "its contents must never change, for"
+    if Access.ADDRESS in access and not _is_only_compared(use.op):
+        return "its address is taken by"
+    return None
+
+
+def _is_only_compared(op: Operation) -> bool:
+    """Deallocation compares addresses. Distinct buffers stay distinct as globals."""
+    users = [use.operation for result in op.results for use in result.uses]
+    return bool(op.results) and all(type(user) is arith.CmpiOp for user in users)

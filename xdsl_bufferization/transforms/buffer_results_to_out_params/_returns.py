@@ -1,0 +1,69 @@
+"""Frees, at a return, what the function owned and has copied to its out-parameters."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from xdsl_bufferization.analysis.aliases import Aliases, Group
+from xdsl_bufferization.analysis.origins import Origin, Origins, set_bits
+from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import arith, memref, scf
+from xdsl_bufferization.interfaces import Access, Allocator, BufferBuilder
+from xdsl_bufferization.interfaces.types import is_buffer
+
+
+def free_copied(
+    end: Operation,
+    copied: Sequence[int],
+    aliases: Aliases,
+    origins: Origins,
+    allocator: Allocator,
+    adds_frees: bool,
+) -> None:
+    """Frees each new buffer among the results `copied` once, unless it is still returned.
+
+    Without `adds_frees` it frees only what needs no thought, and leaves the rest to deallocation.
+    """
+    builder, returned = BufferBuilder(end, allocator), operands_of(end)
+    arguments = aliases.scope.regions[0].blocks[0].args
+    skipped = set(copied)
+    # For each group, the buffers that are freed already or must not be.
+    settled: dict[Group, dict[SSAValue, None]] = {}
+    for index, value in enumerate(returned):
+        if index not in skipped and is_buffer(value):
+            settled.setdefault(aliases.group(value), {})[aliases.root(value)] = None
+    frees: list[tuple[SSAValue, SSAValue | None]] = []
+    for root in dict.fromkeys(aliases.root(returned[index]) for index in copied):
+        origin, group = origins.facts.get(root, Origin()), aliases.group(root)
+        others = settled.setdefault(group, {})
+        if not origin.new or origin.shared or origin.unknown or root in others:
+            continue
+        if adds_frees or (len(group.roots) == 1 and Access.CAPTURE not in group.access):
+            rivals = [*others, *(arguments[index] for index in set_bits(origin.arguments))]
+            frees.append((root, _differs(root, list(dict.fromkeys(rivals)), builder)))
+            others[root] = None
+    for root, condition in frees:
+        if condition is None:
+            builder.insert(allocator.free(root))
+        else:
+            body = [allocator.free(root), scf.YieldOp()]
+            for op in body:
+                op.location = end.location
+            builder.insert(scf.IfOp(condition, [], Region(Block(body))))
+
+
+def _differs(
+    buffer: SSAValue, rivals: Sequence[SSAValue], builder: BufferBuilder
+) -> SSAValue | None:
+    """Whether it is another allocation than each of `rivals`. `None` is always."""
+
+    def address(of: SSAValue) -> SSAValue:
+        return builder.insert(memref.ExtractAlignedPointerAsIndexOp.get(of)).aligned_pointer
+
+    condition, own = None, address(buffer) if rivals else buffer
+    for rival in rivals:
+        differs = builder.insert(arith.CmpiOp(own, address(rival), "ne")).result
+        condition = (
+            builder.insert(arith.AndIOp(condition, differs)).result if condition else differs
+        )
+    return condition
