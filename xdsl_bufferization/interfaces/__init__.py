@@ -20,6 +20,7 @@ from xdsl_bufferization.interfaces.data import (
     NewTensorModel,
     ViewModel,
 )
+from xdsl_bufferization.interfaces.ownership import Flag, FlagBuilder, OwnershipModel
 from xdsl_bufferization.interfaces.registry import register_model
 from xdsl_bufferization.interfaces.slices import Slice
 from xdsl_bufferization.interfaces.types import BufferType
@@ -34,11 +35,14 @@ __all__ = [
     "ChoiceModel",
     "CopyModel",
     "DestinationModel",
+    "Flag",
+    "FlagBuilder",
     "FreeModel",
     "Jump",
     "LoopModel",
     "Model",
     "NewTensorModel",
+    "OwnershipModel",
     "ParallelLoopModel",
     "RegionModel",
     "Slice",

@@ -9,6 +9,7 @@ from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import arith, math, tensor
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.data import ChoiceModel, GlobalModel, Model, NewTensorModel
+from xdsl_bufferization.interfaces.ownership import Flag, FlagBuilder, OwnershipModel
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import BufferType, is_buffer, is_tensor
@@ -17,6 +18,13 @@ from xdsl_bufferization.models.element_loops import map_elements
 
 class ConstantModel(GlobalModel):
     """A constant tensor, which becomes a constant global."""
+
+
+class SelectModel(ChoiceModel, OwnershipModel):
+    def ownership(
+        self, op: Operation, result: SSAValue, owned: Sequence[Flag], builder: FlagBuilder
+    ) -> Flag:
+        return builder.select(operands_of(op)[0], owned[1], owned[2])
 
 
 class ElementwiseModel(NewTensorModel):
@@ -41,7 +49,7 @@ class ElementwiseModel(NewTensorModel):
         map_elements(builder, [value for value in operands if is_buffer(value)], buffer, compute)
 
 
-_CONSTANT, _ELEMENTWISE, _CHOICE = ConstantModel(), ElementwiseModel(), ChoiceModel()
+_CONSTANT, _ELEMENTWISE, _CHOICE = ConstantModel(), ElementwiseModel(), SelectModel()
 
 
 def _gives_tensor(op: Operation) -> bool:

@@ -1,0 +1,256 @@
+"""Plans each function of a module, callees first, and tells callers who owns its results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import cast
+
+from xdsl.ir import Attribute, Operation
+
+from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
+from xdsl_bufferization.analysis.ownership.existing_frees import judge_existing_frees
+from xdsl_bufferization.analysis.ownership.graph import Convention, Flow, Group, Result, Root
+from xdsl_bufferization.analysis.ownership.groups import arguments_behind, form_groups, set_aside
+from xdsl_bufferization.analysis.ownership.liveness import Liveness
+from xdsl_bufferization.analysis.ownership.scan import Scan
+from xdsl_bufferization.analysis.ownership.tokens import place_tokens
+from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import func
+from xdsl_bufferization.interfaces.data import Access
+from xdsl_bufferization.interfaces.types import BUFFER_TYPES, is_buffer
+
+
+class Returns(Enum):
+    """How a function returns its buffers."""
+
+    OWNED = auto()
+    """The caller owns each, though several may be one allocation."""
+    DISTINCT = auto()
+    """The caller owns each, and no two are one allocation."""
+    FLAGGED = auto()
+    """As they are, each with an `i1` that says whether the caller owns it."""
+    INFERRED = auto()
+    """As they are, with an `i1` only where the answer is not a constant."""
+
+    @property
+    def clones(self) -> bool:
+        return self in (Returns.OWNED, Returns.DISTINCT)
+
+
+@dataclass(eq=False, slots=True)
+class Plan:
+    """All that the rewriting of one function needs."""
+
+    scan: Scan
+    groups: Sequence[Group]
+    liveness: Liveness
+    returns: Returns
+    convention: Convention
+
+    def needs_no_clone(self, flow: Flow) -> bool:
+        """Whether it is known at compile time that a returned buffer can go out as it is."""
+        assert flow.edge is not None
+        if not self.returns.clones or flow.surely_owned:
+            return True
+        if self.returns is Returns.OWNED and not flow.source.foreign:
+            return True
+        return flow.source.flag is True and flow.edge.moves(flow)
+
+
+class ModulePlan:
+    """`internal` is for functions whose callers are all known, and `external` for the others."""
+
+    def __init__(self, module: Operation, external: Returns, internal: Returns) -> None:
+        self.calls = CallGraph(module)
+        self.plans: dict[Operation, Plan] = {}
+        self._external, self._internal = external, internal
+        self._conventions: dict[Operation, Convention] = {}
+        self._indirect: dict[Attribute, Sequence[Access]] = {}
+        self._plan_all()
+        while self._learn_of_indirect_callees():
+            self._plan_all()
+
+    def _learn_of_indirect_callees(self) -> bool:
+        """An indirect call may do what any function of its type does whose address is taken."""
+        learned = False
+        for function in self.calls.functions:
+            if function in self.calls.address_taken and function in self._conventions:
+                accesses = self._conventions[function].accesses
+                old = self._indirect.get(function.function_type, [Access.NONE] * len(accesses))
+                new = [a | b for a, b in zip(old, accesses, strict=True)]
+                self._indirect[function.function_type] = new
+                learned |= new != old
+        return learned
+
+    def _plan_all(self) -> None:
+        for component in self.calls.components:
+            functions = [op for op in component if isinstance(op, func.FuncOp) and has_body(op)]
+            if functions and functions[0] in self.calls.recursive:
+                self._plan_recursive(functions)
+            elif functions:
+                self._conventions[functions[0]] = self._plan(functions[0]).convention
+
+    def convention_of(self, call: Operation) -> Convention:
+        """An unknown callee only uses its arguments while it runs, and returns new buffers."""
+        if (callee := self.calls.callee.get(call)) and callee in self._conventions:
+            return self._conventions[callee]
+        buffers = [i for i, result in enumerate(call.results) if is_buffer(result)]
+        results = _owned_results([buffers] if self._external is Returns.OWNED else [], buffers)
+        operands = operands_of(call)
+        if operands and (accesses := self._indirect.get(operands[0].type)):
+            return Convention([Access.NONE, *accesses], results)
+        return Convention([Access.NONE] * len(operands), results)
+
+    def _returns(self, function: func.FuncOp) -> Returns:
+        returns = self._internal if self.calls.is_internal(function) else self._external
+        unknown = function in self.calls.recursive and returns is not Returns.FLAGGED
+        return Returns.DISTINCT if unknown else returns
+
+    def _plan_recursive(self, functions: list[func.FuncOp]) -> None:
+        """Results are assumed to be the worst, and accesses the least until they stop growing."""
+        for function in functions:
+            signature = function.function_type
+            arguments = tuple(i for i, t in enumerate(signature.inputs) if type(t) in BUFFER_TYPES)
+            buffers = [i for i, t in enumerate(signature.outputs) if type(t) in BUFFER_TYPES]
+            results = _owned_results([], buffers)
+            flagged = self._returns(function) is Returns.FLAGGED
+            for flag, i in enumerate(buffers if flagged else (), len(signature.outputs)):
+                siblings = tuple(j for j in buffers if j != i)
+                results[i] = Result(None, flag, arguments, siblings, foreign=True)
+            nothing = [Access.NONE] * len(signature.inputs)
+            self._conventions[function] = Convention(nothing, results, flagged)
+        members, pending = set(functions), functions
+        while pending:
+            stale: dict[func.FuncOp, None] = {}
+            for function in pending:
+                stale.pop(function, None)
+                plan, old = self._plan(function), self._conventions[function]
+                found = plan.convention
+                accesses = [a | b for a, b in zip(old.accesses, found.accesses, strict=True)]
+                shifted = any(result.shifted for result in found.results.values())
+                results = {
+                    i: result._replace(shifted=result.shifted or shifted)
+                    for i, result in old.results.items()
+                }
+                plan.convention = Convention(accesses, results, old.changed or found.changed)
+                if plan.convention != old:
+                    self._conventions[function] = plan.convention
+                    callers = [self.calls.caller[call] for call in self.calls.calls_to[function]]
+                    stale.update((cast(func.FuncOp, op), None) for op in callers if op in members)
+            pending = list(stale)
+
+    def _plan(self, function: func.FuncOp) -> Plan:
+        returns = self._returns(function)
+        scan = Scan(function, self.convention_of)
+        groups = form_groups(scan)
+        freed = judge_existing_frees(scan, returns.clones)
+        for group in groups:
+            if group.escape or group.done:
+                set_aside(group)
+        liveness = place_tokens(scan, groups)
+        if returns is Returns.OWNED and any(g.shifted and g.returned for g in groups):
+            returns = Returns.DISTINCT
+        plan = self.plans[function] = Plan(scan, groups, liveness, returns, Convention((), {}))
+        if (
+            self.calls.calls_to[function]
+            or function in self.calls.address_taken
+            or not returns.clones
+        ):
+            flows = [flow for edge in scan.returns for flow in edge.flows]
+            changed = not returns.clones or not all(map(plan.needs_no_clone, flows))
+            plan.convention = Convention(_accesses(plan, freed), _results(plan), changed)
+        return plan
+
+
+def _accesses(plan: Plan, freed: Sequence[Root]) -> list[Access]:
+    scan = plan.scan
+    observed = [root.resolved for op, root in scan.observed if op.results]
+    accesses = [Access.NONE] * len(scan.function.function_type.inputs)
+    for access, roots in (
+        (Access.FREE, freed),
+        (Access.CAPTURE, [root.resolved for _, root in scan.escapes]),
+        (Access.ADDRESS, [root for root in observed if not root.group.done]),
+    ):
+        for i in arguments_behind(scan, roots) if roots else ():
+            accesses[i] |= access
+    return accesses
+
+
+def _owned_results(sharing: Sequence[Sequence[int]], buffers: Sequence[int]) -> dict[int, Result]:
+    """Of the results in one of the lists of `sharing`, the first with each pointer owns."""
+    results = dict.fromkeys(buffers, Result())
+    for indices in sharing:
+        for count, i in enumerate(indices[1:], 1):
+            results[i] = Result(None, siblings=tuple(indices[:count]))
+    return results
+
+
+def _results(plan: Plan) -> dict[int, Result]:
+    scan, outputs = plan.scan, plan.scan.function.function_type.outputs
+    buffers = [i for i, type_ in enumerate(outputs) if type(type_) in BUFFER_TYPES]
+    roots = scan.results
+    if plan.returns.clones:
+        results = _owned_results(_sharing(plan) if plan.returns is Returns.OWNED else [], buffers)
+        for i, root in roots.items():
+            if results[i].siblings and (twin := _twin(root, roots)) is not None:
+                results[i] = Result(False, siblings=(twin,), exact=True)
+            shifted = any(flow.source.group.shifted for flow in root.sources)
+            results[i] = results[i]._replace(shifted=shifted)
+        return results
+
+    results: dict[int, Result] = {}
+    index = {root: i for i, root in roots.items()}
+    flag = len(outputs)
+    for i in buffers:
+        result = Result()
+        if root := roots.get(i):
+            sources = list(dict.fromkeys(flow.source for flow in root.sources))
+            arguments = tuple(arguments_behind(scan, sources)) if root.flag is not True else ()
+            result = Result(
+                owned=root.flag,
+                arguments=arguments,
+                siblings=tuple(index[other] for other in plan.liveness.members(root.keeps)),
+                exact=len(sources) == len(arguments) == 1 and not sources[0].sources,
+                foreign=any(source.foreign for source in sources),
+                shifted=any(source.group.shifted for source in sources),
+            )
+        if plan.returns is Returns.FLAGGED or result.owned is None:
+            result, flag = result._replace(flag=flag), flag + 1
+        results[i] = result
+    return results
+
+
+def _sharing(plan: Plan) -> list[list[int]]:
+    """The sets of results that may be one allocation."""
+    roots = plan.scan.results
+    if len(roots) < 2:
+        return []
+    groups = {i: [flow.source.group for flow in root.sources] for i, root in roots.items()}
+    shared = {g for i, root in roots.items() for g in groups[i] if root.keeps or g.done}
+    results_of: dict[Group, list[int]] = {}
+    for i in roots:
+        for group in groups[i]:
+            if group in shared:
+                results_of.setdefault(group, []).append(i)
+    found: list[list[int]] = []
+    seen: set[int] = set()
+    for first in roots:
+        members = [] if first in seen else [first]
+        seen.add(first)
+        for i in members:
+            for group in groups[i]:
+                new = [j for j in dict.fromkeys(results_of.pop(group, ())) if j not in seen]
+                seen.update(new)
+                members += new
+        found.append(sorted(members))
+    return found
+
+
+def _twin(root: Root, roots: dict[int, Root]) -> int | None:
+    """The earlier result that always is the same allocation as `root`, without a clone."""
+    holders = {
+        cast(Flow, flow.edge and flow.edge.holder[flow.source]).index for flow in root.sources
+    }
+    if len(holders) > 1 or any(flow.source.foreign for flow in root.sources):
+        return None
+    return None if roots[twin := holders.pop()] is root else twin

@@ -1,0 +1,28 @@
+"""`buffer-deallocation-pipeline`: deallocation from start to end, down to memref ops."""
+
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_bufferization.compat.passes import BufferPass
+from xdsl_bufferization.interfaces import Allocator
+from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR
+from xdsl_bufferization.transforms.ownership_based_buffer_deallocation import InsertDeallocations
+
+__all__ = ["BufferDeallocationPipelinePass"]
+
+
+@dataclass(frozen=True)
+class BufferDeallocationPipelinePass(BufferPass):
+    """Does in one step what `ownership-based-buffer-deallocation` and its lowerings do."""
+
+    name = "buffer-deallocation-pipeline"
+
+    private_function_dynamic_ownership: bool = False
+    """A private function returns an `i1` for each buffer result, and so needs no clone."""
+    allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
+
+    def run(self, ctx: Context, module: ModuleOp) -> None:
+        dynamic = self.private_function_dynamic_ownership
+        InsertDeallocations(dynamic, lower=True, allocator=self.allocator).rewrite_module(module)

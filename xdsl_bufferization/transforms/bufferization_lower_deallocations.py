@@ -1,0 +1,110 @@
+"""`bufferization-lower-deallocations`: turns `bufferization.dealloc` into plain frees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_bufferization.analysis.ownership.existing_frees import constant_truth
+from xdsl_bufferization.analysis.ownership.graph import MARK
+from xdsl_bufferization.compat.passes import BufferPass
+from xdsl_bufferization.dialects import bufferization
+from xdsl_bufferization.interfaces import AllocationModel, Allocator, Flag
+from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR, FreeBuilder
+from xdsl_bufferization.transforms.op_pattern import OpPattern
+
+__all__ = ["BufferizationLowerDeallocationsPass", "LowerDealloc"]
+
+
+@dataclass(frozen=True)
+class LowerDealloc(OpPattern):
+    """Compares pointers in line, with no helper function and no arrays.
+
+    Two allocation ops never give one pointer, so only the other buffers are compared.
+    """
+
+    allocator: Allocator = PLAIN_ALLOCATOR
+
+    matches = bufferization.DeallocOp
+
+    def build(self, op: Operation) -> Sequence[SSAValue]:
+        dealloc = cast(bufferization.DeallocOp, op)
+        builder = FreeBuilder.before(op, self.allocator)
+        pointers = _Pointers(builder)
+        owned: dict[SSAValue, Flag] = {}
+        for buffer, condition in zip(dealloc.memrefs, dealloc.conditions, strict=True):
+            flag = condition if (known := constant_truth(condition)) is None else known
+            if flag is not False:
+                owned[buffer] = builder.either(owned.get(buffer, False), flag)
+
+        spared: dict[SSAValue, Flag] = dict.fromkeys(dealloc.retained, False)
+        retained, earlier = _Buffers(list(spared)), _Buffers([])
+        frees: list[tuple[SSAValue, Flag]] = []
+        for buffer, flag in owned.items():
+            skipped: Flag = False
+            for other in retained.that_may_be(buffer):
+                same = pointers.same(buffer, other)
+                spared[other] = builder.either(spared[other], builder.both(flag, same))
+                skipped = builder.either(skipped, same)
+            for other in earlier.that_may_be(buffer):
+                same = pointers.same(buffer, other)
+                skipped = builder.either(skipped, builder.both(owned[other], same))
+            earlier.add(buffer)
+            frees.append((buffer, builder.both(flag, builder.negate(skipped))))
+        for buffer, flag in frees:
+            builder.free(buffer, flag, marked=MARK in op.attributes)
+        return [builder.value(spared[buffer]) for buffer in dealloc.retained]
+
+
+class _Buffers:
+    def __init__(self, buffers: Sequence[SSAValue]) -> None:
+        self._allocations: dict[SSAValue, None] = {}
+        self._others: list[SSAValue] = []
+        for buffer in buffers:
+            self.add(buffer)
+
+    def add(self, buffer: SSAValue) -> None:
+        if _is_allocation(buffer):
+            self._allocations[buffer] = None
+        else:
+            self._others.append(buffer)
+
+    def that_may_be(self, buffer: SSAValue) -> list[SSAValue]:
+        if not _is_allocation(buffer):
+            return [*self._allocations, *self._others]
+        return [buffer, *self._others] if buffer in self._allocations else self._others
+
+
+class _Pointers:
+    def __init__(self, builder: FreeBuilder) -> None:
+        self._builder = builder
+        self._pointers: dict[SSAValue, SSAValue] = {}
+
+    def same(self, a: SSAValue, b: SSAValue) -> Flag:
+        return a is b or self._builder.compare("eq", self._of(a), self._of(b))
+
+    def _of(self, buffer: SSAValue) -> SSAValue:
+        if buffer not in self._pointers:
+            self._pointers[buffer] = self._builder.pointer(buffer)
+        return self._pointers[buffer]
+
+
+def _is_allocation(buffer: SSAValue) -> bool:
+    owner = buffer.owner
+    return isinstance(owner, Operation) and isinstance(model_of(owner), AllocationModel)
+
+
+@dataclass(frozen=True)
+class BufferizationLowerDeallocationsPass(BufferPass):
+    """Replaces each `bufferization.dealloc` by frees, under an `scf.if` where needed."""
+
+    name = "bufferization-lower-deallocations"
+
+    allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
+
+    def run(self, ctx: Context, module: ModuleOp) -> None:
+        LowerDealloc(self.allocator).rewrite_all(module)

@@ -1,0 +1,114 @@
+"""Deallocates a whole module."""
+
+import sys
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, i1
+from xdsl.ir import Operation
+from xdsl.rewriter import Rewriter
+
+from xdsl_bufferization.analysis.ownership.conventions import ModulePlan, Plan, Returns
+from xdsl_bufferization.analysis.ownership.graph import OWNERS
+from xdsl_bufferization.compat.errors import describe, op_name
+from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
+from xdsl_bufferization.dialects import bufferization, memref
+from xdsl_bufferization.interfaces import Allocator
+from xdsl_bufferization.transforms.buffer_deallocation_simplification import SimplifyDeallocs
+from xdsl_bufferization.transforms.bufferization_lower_deallocations import LowerDealloc
+from xdsl_bufferization.transforms.carried_values import add_receivers
+from xdsl_bufferization.transforms.convert_bufferization_to_memref import LowerClone
+from xdsl_bufferization.transforms.deallocation.editor import Editor
+from xdsl_bufferization.transforms.deallocation.function import FunctionRewrite
+from xdsl_bufferization.transforms.expand_realloc import ExpandRealloc
+from xdsl_bufferization.transforms.module_pattern import Erase
+
+_SPECIAL = frozenset[type]((memref.ReallocOp, bufferization.DeallocOp, bufferization.CloneOp))
+
+
+def deallocate(module: ModuleOp, allocator: Allocator) -> None:
+    """The last stage of `bufferize`. It leaves no bufferization op that works on buffers alone."""
+    insert_frees(module, allocator, Returns.DISTINCT, Returns.INFERRED, lower=True)
+
+
+def insert_frees(
+    module: ModuleOp,
+    allocator: Allocator,
+    external: Returns,
+    internal: Returns,
+    lower: bool,
+    erase: Erase = Rewriter.erase_op,
+) -> bool:
+    """Says whether anything changed. See `ModulePlan` and `Editor` for the parameters."""
+    editor = Editor(allocator, lower)
+    editor.changed = _prepare(module, allocator, lower, erase)
+    plans = ModulePlan(module, external, internal)
+    for function, plan in plans.plans.items():
+        _warn_of_leaks(plan)
+        editor.changed |= _add_flag_results(plan, plans.calls.calls_to[function])
+    for plan in plans.plans.values():
+        FunctionRewrite(plan, editor).run(erase)
+    return editor.changed
+
+
+def _prepare(module: ModuleOp, allocator: Allocator, lower: bool, erase: Erase) -> bool:
+    """Takes apart the ops that do several things at once, so that each free stands alone."""
+    found = _special_ops(module)
+    changed = any(map(_is_compound_dealloc, found))
+    if changed:
+        SimplifyDeallocs().rewrite_module(module, erase)
+        found = _special_ops(module)
+    for op in found:
+        if isinstance(op, memref.ReallocOp):
+            ExpandRealloc(emit_deallocs=False, allocator=allocator).rewrite(op, erase)
+        elif isinstance(op, bufferization.DeallocOp) and (lower or _is_compound_dealloc(op)):
+            LowerDealloc(allocator).rewrite(op, erase)
+        elif isinstance(op, bufferization.CloneOp) and lower:
+            LowerClone(allocator).rewrite(op, erase)
+        else:
+            continue
+        changed = True
+    return changed
+
+
+def _is_compound_dealloc(op: Operation) -> bool:
+    return type(op) is bufferization.DeallocOp and bool(op.results or len(operands_of(op)) != 2)
+
+
+def _special_ops(module: ModuleOp) -> list[Operation]:
+    found: list[Operation] = []
+    parents: list[Operation] = [module]
+    for parent in parents:
+        for block in (block for region in parent.regions for block in region.blocks):
+            ops = ops_of(block)
+            parents += [op for op in ops if op.regions]
+            found += [op for op in ops if type(op) in _SPECIAL]
+    return found
+
+
+def _warn_of_leaks(plan: Plan) -> None:
+    freed = {step.freed.group for step in plan.scan.releases if step.freed}
+    for group in plan.groups:
+        if group.escape is None or group in freed:
+            continue
+        for maker in (root.value.owner for root in group.roots if root.kind in OWNERS):
+            assert isinstance(maker, Operation)
+            print(
+                f"warning: the buffer of {describe(maker)} is not freed: after "
+                f"'{op_name(group.escape)}', there is no telling when its last use comes",
+                file=sys.stderr,
+            )
+
+
+def _add_flag_results(plan: Plan, calls: Sequence[Operation]) -> bool:
+    flags = [i1 for result in plan.convention.results.values() if result.flag is not None]
+    if not flags:
+        return False
+    function, signature = plan.scan.function, plan.scan.function.function_type
+    outputs = [*signature.outputs, *flags]
+    function.function_type = FunctionType.from_lists(signature.inputs.data, outputs)
+    for call in calls:
+        add_receivers(call, flags)
+    for op in (function, *calls):
+        if isinstance(old := op.properties.get("res_attrs"), ArrayAttr):
+            op.properties["res_attrs"] = ArrayAttr([*old.data, *[DictionaryAttr({})] * len(flags)])
+    return True
