@@ -13,6 +13,6 @@ def register(ctx: "Context") -> None:
 
     Call it after loading any of xDSL's dialects by hand. Calling it again is harmless.
     """
-    from xdsl_bufferization import universe
+    from xdsl_bufferization.dialects import _registry
 
-    universe.register(ctx)
+    _registry.register(ctx)

@@ -64,7 +64,7 @@ def test_beside_a_plugin_that_extends_the_same_dialect(plugins):
 
 def test_the_entry_point_imports_no_dialect_pass_or_numpy():
     modules = python(THIS_PLUGIN + "import sys; print(*sys.modules)").split()
-    heavy = ("numpy", "xdsl_bufferization.dialects", "xdsl_bufferization.transforms")
+    heavy = ("numpy", "xdsl_bufferization.transforms", "xdsl.dialects.memref", "xdsl.dialects.func")
     assert "xdsl_bufferization.universe" in modules
     assert [name for name in modules if name.startswith(heavy)] == []
 

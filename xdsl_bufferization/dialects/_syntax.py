@@ -24,7 +24,6 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
-
 _Op = TypeVar("_Op", bound=IRDLOperation)
 
 Assignments = Sequence[tuple[Parser.UnresolvedArgument, UnresolvedOperand]]
