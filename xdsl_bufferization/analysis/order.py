@@ -89,7 +89,8 @@ class ProgramOrder:
         for block in region.blocks:
             if block not in number:
                 self.unreachable.append(block)
-                if self._with_unreachable:
+                # What an unknown op does with its blocks, only it knows.
+                if self._with_unreachable or (loop and loop.op is region.parent and loop.parallel):
                     self._number_block(block, loop)
 
     def _number_block(self, block: Block, loop: Loop | None) -> None:

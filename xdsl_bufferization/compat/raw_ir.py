@@ -51,3 +51,25 @@ def replace_values(replacements: Mapping[SSAValue, SSAValue]) -> None:
     users = dict.fromkeys(use.operation for old in replacements for use in old.uses)
     for user in users:
         user.operands = [replacements.get(value, value) for value in operands_of(user)]
+
+
+def discard(op: Operation) -> None:
+    """Erases `op` without looking at the uses of its results. Those must be on their way out too."""
+    op.detach()
+    op.drop_all_references()
+
+
+def replace_result(old: OpResult, new: SSAValue) -> None:
+    """Makes the users of `old` use `new`.
+
+    If `new` is an unused result, the two trade places. That takes constant time, where setting
+    one operand takes time in the number of the user's operands.
+    """
+    if type(new) is not OpResult or new.first_use is not None or len(new.op.results) != 1:
+        old.replace_all_uses_with(new)
+        return
+    loser, winner, results = old.op, new.op, list(old.op.results)
+    results[old.index] = new
+    old.op, old._type, new.op = winner, new.type, loser
+    set_results(winner, [old])
+    set_results(loser, results)

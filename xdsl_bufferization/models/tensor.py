@@ -80,7 +80,8 @@ class InsertSliceModel(InsertModel):
         source, target = operands[:2]
         if (part := self.part(op, 1)) is not None:
             target = builder.subview(target, part, BufferType.of(operands_of(op)[0].type).shape)
-        builder.copy(source, target)
+        if source is not target:
+            builder.copy(source, target)
         return [operands[1]] if op.results else []
 
 
