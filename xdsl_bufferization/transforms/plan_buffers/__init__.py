@@ -16,13 +16,13 @@ __all__ = ["PlanBuffers", "PlanBuffersPass"]
 
 @dataclass(frozen=True)
 class PlanBuffers(ModulePattern):
-    """Replaces the temporaries of each function by views of an arena."""
+    """Replaces the temporaries of each function by views of an arena, which it frees."""
 
     max_bytes: int | None = None
     allocator: Allocator = field(default_factory=Allocator)
 
     def rewrite_module(self, module: ModuleOp, erase: Erase = Rewriter.erase_op) -> bool:
-        return plan_arenas(module, self.allocator, self.max_bytes, erase)
+        return plan_arenas(module, self.allocator, self.max_bytes, erase, always_free=True)
 
 
 @dataclass(frozen=True)
@@ -36,4 +36,4 @@ class PlanBuffersPass(BufferPass):
     allocator: Allocator = field(default_factory=Allocator, metadata={"python_only": True})
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        plan_arenas(module, self.allocator, self.max_bytes)
+        PlanBuffers(self.max_bytes, self.allocator).rewrite_module(module)

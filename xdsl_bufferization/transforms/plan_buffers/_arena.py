@@ -51,8 +51,12 @@ def plan_arenas(
     allocator: Allocator,
     max_bytes: int | None = None,
     erase: Erase = Rewriter.erase_op,
+    always_free: bool = False,
 ) -> bool:
-    """Says whether anything changed. Run it before hoisting, which hides when buffers are dead."""
+    """Says whether anything changed. Run it before hoisting, which hides when buffers are dead.
+
+    Without `always_free`, an arena gets a free only in place of those of its buffers.
+    """
     if max_bytes is not None and max_bytes < 0:
         raise BufferizationError(
             f"error: option 'max-bytes' cannot be '{max_bytes}'; it takes: an integer from 0 up"
@@ -63,7 +67,7 @@ def plan_arenas(
     plans = [_Plan(FunctionBuffers(aliases.of(f), allocator)) for f in aliases.calls.functions]
     for plan in plans:
         plan.check_fits(max_bytes)
-    dead = [op for plan in plans for op in plan.apply()]
+    dead = [op for plan in plans for op in plan.apply(always_free)]
     for op in dead:
         erase(op)
     return bool(dead)
@@ -167,7 +171,7 @@ class _Plan:
                 problem = _does_not_fit(pool, max_bytes)
                 raise BufferizationError.at(self._function.aliases.scope, problem)
 
-    def apply(self) -> list[Operation]:
+    def apply(self, always_free: bool) -> list[Operation]:
         """Rewrites the function, and returns the ops that are left for the caller to erase."""
         dead: list[Operation] = []
         groups: dict[Group, None] = {}
@@ -179,7 +183,7 @@ class _Plan:
             arena = pool.allocate(self._function.allocator)
             dead += [temporary.lifetime.buffer.op for temporary in temporaries]
             members = dict.fromkeys(temporary.lifetime.group for temporary in temporaries)
-            if any(Access.FREE in group.access for group in members):
+            if always_free or any(Access.FREE in group.access for group in members):
                 self._free(arena, pool)
             groups |= members
         return [free for group in groups for free in frees_of(group)] + dead

@@ -1,0 +1,95 @@
+"""Programs of about `n` ops that attack the planner and the reuse of dead buffers."""
+
+from collections.abc import Iterable, Iterator
+from random import Random
+
+_PLAN = "plan-buffers"
+
+
+def _program(passes: str, body: Iterable[str]) -> str:
+    return "\n".join(
+        [
+            f"// PASSES: {passes}",
+            "// ARGS: 1.5, 3, _",
+            "func.func @main(%x: f32, %n: index, %out: memref<f32>) {",
+            "%c0 = arith.constant 0 : index",
+            "%c1 = arith.constant 1 : index",
+            *body,
+            "return",
+            "}\n",
+        ]
+    )
+
+
+def _make(i: int, length: int | str, size: str = "") -> str:
+    return (
+        f"%b{i} = memref.alloc({size}) {{alignment = 64}} : memref<{length}xf32>\n"
+        f"memref.store %x, %b{i}[%c0] : memref<{length}xf32>"
+    )
+
+
+def _use(i: int, length: int | str) -> str:
+    return (
+        f"%v{i} = memref.load %b{i}[%c0] : memref<{length}xf32>\n"
+        f"memref.store %v{i}, %out[] : memref<f32>"
+    )
+
+
+def _churn(count: int, window: int, dynamic: bool = False) -> Iterator[str]:
+    """Buffers of many sizes. Once `window` are live, a random one dies for each new one."""
+    rng, live = Random(0), list[tuple[int, int | str]]()
+    for i in range(count):
+        if dynamic:
+            live.append((i, "?"))
+            yield f"%k{i} = arith.constant {rng.randrange(64)} : index"
+            yield f"%n{i} = arith.addi %n, %k{i} : index"
+        else:
+            live.append((i, 16 * rng.randrange(1, 200)))
+        yield _make(*live[-1], f"%n{i}" * dynamic)
+        if len(live) > window:
+            dead = rng.randrange(len(live))
+            live[dead], live[-1] = live[-1], live[dead]
+            yield _use(*live.pop())
+    yield from (_use(*buffer) for buffer in live)
+
+
+def arena_all_live(n: int) -> str:
+    """Every buffer is live together with every other."""
+    return _program(_PLAN, _churn(n // 4 + 1, n))
+
+
+def arena_few_live(n: int) -> str:
+    """Eight buffers are live at a time, in sizes that no first plan packs well."""
+    return _program(_PLAN, _churn(n // 4 + 1, 8))
+
+
+def arena_fragmented(n: int) -> str:
+    """Half of the buffers are live at a time, and they die in random order."""
+    return _program(_PLAN, _churn(n // 4 + 1, n // 8))
+
+
+def arena_dynamic(n: int) -> str:
+    """Many live buffers, whose offsets the program must compute."""
+    return _program(_PLAN, _churn(n // 6 + 1, n // 12, dynamic=True))
+
+
+def arena_parallel_loops(n: int) -> str:
+    """Many parallel loops, each with a buffer for each iteration."""
+    loops = (f"scf.forall (%i{i}) in (4) {{\n{_make(i, 8)}\n}}" for i in range(n // 4 + 1))
+    return _program(_PLAN, loops)
+
+
+def reuse_fragmented(n: int) -> str:
+    """Dead buffers of many sizes compete for each new one, over long spans of the program."""
+    return _program("bufferize", _churn(n // 4 + 1, n // 8))
+
+
+def reuse_dynamic(n: int) -> str:
+    """Dead buffers whose sizes are equal only in part."""
+    return _program("bufferize", _churn(n // 6 + 1, 8, dynamic=True))
+
+
+def reuse_in_one_loop(n: int) -> str:
+    """One loop holds all the buffers."""
+    body = ["scf.for %i = %c0 to %n step %c1 {", *_churn(n // 4 + 1, 8), "}"]
+    return _program("bufferize", body)
