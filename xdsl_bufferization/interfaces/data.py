@@ -96,10 +96,10 @@ class DestinationModel(Model):
     def bufferize(
         self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
     ) -> Sequence[SSAValue]:
+        old = operands_of(op)
+        written = iter([operands[i] for i in self.destinations(op) if is_tensor(old[i])])
         others = [result.type for result in op.results if not is_tensor(result)]
         scalars = iter(builder.remake(op, operands, others).results)
-        old = operands_of(op)
-        written = (operands[i] for i in self.destinations(op) if is_tensor(old[i]))
         return [next(written if is_tensor(result) else scalars) for result in op.results]
 
 
