@@ -17,11 +17,16 @@ PROGRAMS = {
 }
 
 
+def checked(name):
+    """A hoisted buffer is made even where its old place is not reached, so all get freed."""
+    pipeline, text = PROGRAMS[name]
+    return check_buffers(text, f"{pipeline},buffer-deallocation-pipeline")
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_results_are_kept(name):
-    pipeline, text = PROGRAMS[name]
-    report = check_buffers(text, pipeline)
-    assert report.after.allocs <= report.before.allocs
+    report = checked(name)
+    assert report.after.results == report.before.results
 
 
 @pytest.mark.parametrize(
@@ -38,6 +43,5 @@ def test_results_are_kept(name):
     ],
 )
 def test_allocations_at_run_time(name, before, after):
-    pipeline, text = PROGRAMS[name]
-    report = check_buffers(text, pipeline)
+    report = checked(name)
     assert (report.before.allocs, report.after.allocs) == (before, after)

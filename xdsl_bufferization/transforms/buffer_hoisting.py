@@ -12,10 +12,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
+from xdsl_bufferization.analysis.aliases import BufferUse
 from xdsl_bufferization.analysis.buffer_flow import BufferFlow, block_of
 from xdsl_bufferization.analysis.order import Loop, ProgramOrder
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import func
 from xdsl_bufferization.interfaces import Access
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern
 from xdsl_bufferization.transforms.moving_allocations import (
@@ -71,10 +73,14 @@ def _after_sizes(allocation: Operation, fork: Operation, order: ProgramOrder) ->
     return holder if holder.parent is home else home.last_op
 
 
+def _gives_up(use: BufferUse) -> bool:
+    """A buffer that is freed or returned on its own path would leak on the others."""
+    return type(use.op) is func.ReturnOp or (Access.FREE in use.access and use.access != Access.ANY)
+
+
 def _hoist(flow: BufferFlow) -> bool:
     order, mover, forks = flow.order, Mover(flow.order), _earliest_forks(flow)
-    # A free would stay behind in its branch, and the other branches would leak.
-    freed = flow.reaching(lambda use: Access.FREE in use.access and use.access != Access.ANY)
+    freed = flow.reaching(_gives_up)
     moves: list[tuple[Operation, Operation]] = []
     for op, model in allocations_in(order):
         if (fork := forks.get(op.results[0])) and not model.on_stack(op):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import cast
 
-from xdsl.dialects.builtin import AffineMapAttr, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
@@ -13,7 +13,7 @@ from xdsl_bufferization.analysis.buffer_flow import BufferFlow
 from xdsl_bufferization.analysis.call_graph import scopes_in
 from xdsl_bufferization.analysis.control_flow import successors
 from xdsl_bufferization.analysis.order import SCOPES, ProgramOrder
-from xdsl_bufferization.analysis.sizes import is_arithmetic
+from xdsl_bufferization.analysis.sizes import never_fails
 from xdsl_bufferization.analysis.slices import constant_of
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
 from xdsl_bufferization.dialects import arith, func, memref
@@ -167,9 +167,4 @@ def _is_harmless(op: Operation) -> bool:
     if type(op) is memref.DimOp:
         buffer, axis = operands_of(op)
         return constant_of(axis) in range(len(BufferType.of(buffer.type).shape))
-    if not is_arithmetic(op):
-        return type(op) is memref.CollapseShapeOp
-    if isinstance(map_ := op.properties.get("map"), AffineMapAttr):
-        return all(result.is_pure_affine() for result in map_.data.results)
-    divides = "div" in op.name or "rem" in op.name
-    return not divides or (constant_of(operands_of(op)[1]) or 0) > 0
+    return type(op) is memref.CollapseShapeOp or never_fails(op)

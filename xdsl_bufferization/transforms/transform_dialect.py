@@ -45,7 +45,7 @@ _LAYOUTS = ("infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map
 @dataclass(frozen=True)
 class _LinalgCopies(Allocator):
     def copy(self, source: SSAValue, target: SSAValue) -> Operation:
-        return linalg.NAMED_OPS["linalg.copy"]([source], [target])
+        return linalg.CopyOp([source], [target], ())
 
 
 @impl(BufferLoopHoistingOp)

@@ -179,6 +179,29 @@ func.func @freed(%c: i1, %out: memref<i32>) -> i32 {
 
 // -----
 
+// It would also leak one that the caller frees.
+// CHECK-LABEL: func.func @returned(
+// CHECK-NOT: memref.alloc(
+// CHECK: scf.if
+// CHECK: memref.alloc(
+func.func @returned(%c: i1, %out: memref<i32>) -> memref<i32> {
+  %one = arith.constant 1 : i32
+  %r = scf.if %c -> (memref<i32>) {
+    %t = memref.alloc() : memref<i32>
+    %x = memref.load %out[] : memref<i32>
+    memref.store %x, %t[] : memref<i32>
+    %y = memref.load %t[] : memref<i32>
+    %z = arith.addi %y, %one : i32
+    memref.store %z, %out[] : memref<i32>
+    scf.yield %t : memref<i32>
+  } else {
+    scf.yield %out : memref<i32>
+  }
+  return %r : memref<i32>
+}
+
+// -----
+
 // Stack buffers stay.
 // ENTRY: on_stack
 // ARGS: true, _

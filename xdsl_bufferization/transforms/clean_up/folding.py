@@ -122,10 +122,10 @@ def _key(op: Operation) -> Hashable:
         return type(op), cast_to, *operands_of(op), *op.properties.items()
     value = op.properties["value"]
     if type(value) is IntegerAttr:
-        number, type_ = cast(IntegerAttr, value).parameters
+        number, type_ = value.value.data, value.type
         return number, None if type(type_) is IndexType else type_
     # The text tells 0.0 from -0.0. A NaN may have any bits.
-    if type(value) is FloatAttr and (text := repr(cast(FloatAttr, value).value.data)) != "nan":
+    if type(value) is FloatAttr and (text := repr(value.value.data)) != "nan":
         return text, op.results[0].type
     return None
 
