@@ -9,7 +9,6 @@ from bisect import bisect_right
 from collections.abc import Collection
 from functools import reduce
 from heapq import heappop, heappush
-from operator import or_
 from typing import NamedTuple, cast
 
 from xdsl.ir import Operation, OpResult, SSAValue
@@ -80,7 +79,10 @@ class _Overlaps:
             loop for scope in bodies for loop in _parallel_loops(module.of(scope).order)
         }
         starts = [c.target for s in bodies for c in self._calls[s] if self._in_parallel(c.op, s)]
-        self._parallel = {s for cycle in components(starts, targets.__getitem__) for s in cycle}
+        # No two threads enter the module, but it may hand out a function to run in parallel.
+        named = [op for op in targets[None] if op in graph.address_taken]
+        reached = components(starts, lambda scope: targets[scope] if scope else named)
+        self._parallel = {scope for cycle in reached for scope in cycle}
 
         self._returned: list[SSAValue] = []
         self._reach: dict[_Target, int] = {}
@@ -93,7 +95,7 @@ class _Overlaps:
         for cycle in cycles:
             masks = [self._reach.get(target, 0) for scope in cycle for target in targets[scope]]
             masks += [mask for scope in cycle if scope for mask in own[scope].values()]
-            self._reach.update(dict.fromkeys(cycle, reduce(or_, masks, 0)))
+            self._reach.update(dict.fromkeys(cycle, reduce(int.__or__, masks, 0)))
         for scope in bottom_up:
             self._check_held(scope, own[scope])
         for number, buffer in enumerate(self._returned):

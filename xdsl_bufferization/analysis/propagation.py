@@ -82,7 +82,7 @@ class Propagation(Generic[Fact]):
             if not self.tracks(result) or result in self._merged:
                 continue
             try:
-                if callee in self.returned:
+                if callee is not None and callee in self.returned:
                     fact = self.of_call(result, self.returned[callee][result.index])
                 else:
                     fact = self.of_result(result, model_of(op))

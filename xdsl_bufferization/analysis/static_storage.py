@@ -96,6 +96,9 @@ class StaticStorage:
                 yield node
                 pending += self._sources(node)
 
+    def _allocations_among(self, nodes: Iterable[_Node]) -> list[SSAValue]:
+        return [cast(SSAValue, node.root) for node in nodes if node.root in self.allocations]
+
     def _exclude_escaping(self, bodies: Sequence[Aliases]) -> list[tuple[BufferUse, _Node]]:
         """Also returns the frees that can be removed."""
         frees: list[tuple[BufferUse, _Node]] = []
@@ -110,9 +113,8 @@ class StaticStorage:
                     frees.append((use, self._node(use.value, scope, True)))
                 elif how := self._how_returned(scope) if is_return else _how_it_escapes(use):
                     start = self._node(use.value, scope, not is_return)
-                    for node in self._upstream([start], seen):
-                        if node.root in self.allocations:
-                            self.reasons.setdefault(node.root, f"{how} {describe(use.op)}")
+                    for buffer in self._allocations_among(self._upstream([start], seen)):
+                        self.reasons.setdefault(buffer, f"{how} {describe(use.op)}")
         return frees
 
     def _how_returned(self, function: Operation) -> str | None:
@@ -135,7 +137,7 @@ class StaticStorage:
         freed_by = {node: use.op for use, node in frees}
         chosen: set[_Node] = set()
         for tied in components(ties, ties.__getitem__):
-            buffers = [node.root for node in tied if node.root in self.allocations]
+            buffers = self._allocations_among(tied)
             if any(self._needs_its_free(node, node in unguarded) for node in tied):
                 free = next(freed_by[node] for node in reversed(tied) if node in freed_by)
                 reason = f"it shares a free with a buffer that stays, such as {describe(free)}"

@@ -21,7 +21,8 @@ Erase = Callable[[Operation], None]
 class ModulePattern(RewritePattern):
     """Analyzes and rewrites a whole module within one match.
 
-    A walker never visits the module that it is given, so this matches the module's first op.
+    A walker never visits the module that it is given, so this matches the very last op in the
+    module. By then, the patterns beside it have seen all the others.
     """
 
     @abstractmethod
@@ -29,10 +30,23 @@ class ModulePattern(RewritePattern):
         """Does the work, in nested modules too, and says whether anything changed."""
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        if op.prev_op is not None or not isinstance(module := op.parent_op(), ModuleOp):
-            return
-        if self.rewrite_module(module, rewriter.erase):
+        module = _module_ended_by(op)
+        if module is not None and self.rewrite_module(module, rewriter.erase):
             rewriter.has_done_action = True
+
+
+def _module_ended_by(op: Operation) -> ModuleOp | None:
+    """A nested module counts as one op."""
+    last_block = op.regions[-1].last_block if op.regions else None
+    if last_block is not None and last_block.last_op is not None and type(op) is not ModuleOp:
+        return None
+    while op.next_op is None and (block := op.parent) is not None and block.next_block is None:
+        if (owner := block.parent_op()) is None or block.parent is not owner.regions[-1]:
+            break
+        if isinstance(owner, ModuleOp):
+            return owner
+        op = owner
+    return None
 
 
 def erase_unused(values: Iterable[SSAValue], erase: Erase) -> None:

@@ -80,8 +80,7 @@ class BufferResultsToOutParams(ModulePattern):
             origins = Origins(calls, map(aliases.of, buffer_returning(calls)))
             for function, returns in copied.items():
                 for end, results in returns.items():
-                    within = aliases.of(function)
-                    free_copied(end, results, within, origins, self.allocator, plan.adds_frees)
+                    free_copied(end, results, aliases.of(function), origins, self.allocator)
         for function, given in parameters.items():
             drop_results(function, calls.calls_to[function], given, erase)
         return True

@@ -131,8 +131,8 @@ class Plan:
         bodies = [self._module.of(scope) for scope in calls.scopes if has_body(scope)]
         groups = [group for aliases in bodies for group in aliases.groups]
         self._frees = any(_is_known(Access.FREE, use.access) for g in groups for use in g.uses)
-        self.adds_frees = self._frees or not any(map(_is_lost, groups))
-        """False for a program that plainly waits for deallocation. Frees would hinder hoisting."""
+        # In a program that plainly waits for deallocation, frees would only hinder hoisting.
+        self._adds_frees = self._frees or not any(map(_is_lost, groups))
         for function in functions:
             try:
                 self.conversions.append(self._convert(function))
@@ -174,7 +174,7 @@ class Plan:
             end = caller.end_of_use(result)
             shows = bool(origin.arguments or origin.shared) and caller.is_written_later(result)
             if end is not None and not shows:
-                if self.adds_frees and (is_owned or not origin.always_new):
+                if self._adds_frees and (is_owned or not origin.always_new):
                     plan.free_before[result] = end
                 continue
             if origin.same_as is not None:
@@ -183,7 +183,7 @@ class Plan:
                 stand_in = owners[first]
             if stand_in is not None and can_cast(stand_in.type, result.type):
                 plan.stand_ins[result] = stand_in
-                if self.adds_frees:
+                if self._adds_frees:
                     plan.free_before[result] = cast(Operation, call.next_op)
             elif shows:
                 raise _MustStay(f"result {index} shows memory that a caller goes on to write")
@@ -200,10 +200,10 @@ class Plan:
             self._formulas = self._formulas or SizeFormulas(self._calls, self._returning)
             # Any size will do for a function that never returns.
             sizes = self._formulas.returned[function].get(index, [size or 0 for size in sizes])
-        if None in sizes:
+        if unknown := [axis for axis, size in enumerate(sizes) if size is None]:
             raise BufferizationError.at(
                 call,
-                f"{problem}: the size of dimension {sizes.index(None)} does not follow from the "
+                f"{problem}: the size of dimension {unknown[0]} does not follow from the "
                 "arguments. Pass the size as an argument, or return a static shape",
             )
         return Destination(type_, cast(Sequence[Formula], sizes), origin.alignment)

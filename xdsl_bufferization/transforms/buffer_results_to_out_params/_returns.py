@@ -8,7 +8,7 @@ from xdsl_bufferization.analysis.aliases import Aliases, Group
 from xdsl_bufferization.analysis.origins import Origin, Origins, set_bits
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import arith, memref, scf
-from xdsl_bufferization.interfaces import Access, Allocator, BufferBuilder
+from xdsl_bufferization.interfaces import Allocator, BufferBuilder
 from xdsl_bufferization.interfaces.types import is_buffer
 
 
@@ -18,12 +18,8 @@ def free_copied(
     aliases: Aliases,
     origins: Origins,
     allocator: Allocator,
-    adds_frees: bool,
 ) -> None:
-    """Frees each new buffer among the results `copied` once, unless it is still returned.
-
-    Without `adds_frees` it frees only what needs no thought, and leaves the rest to deallocation.
-    """
+    """Frees each new buffer among the results `copied` once, unless it is still returned."""
     builder, returned = BufferBuilder(end, allocator), operands_of(end)
     arguments = aliases.scope.regions[0].blocks[0].args
     skipped = set(copied)
@@ -38,10 +34,9 @@ def free_copied(
         others = settled.setdefault(group, {})
         if not origin.new or origin.shared or origin.unknown or root in others:
             continue
-        if adds_frees or (len(group.roots) == 1 and Access.CAPTURE not in group.access):
-            rivals = [*others, *(arguments[index] for index in set_bits(origin.arguments))]
-            frees.append((root, _differs(root, list(dict.fromkeys(rivals)), builder)))
-            others[root] = None
+        rivals = dict.fromkeys([*others, *(arguments[i] for i in set_bits(origin.arguments))])
+        frees.append((root, _differs(root, list(rivals), builder)))
+        others[root] = None
     for root, condition in frees:
         if condition is None:
             builder.insert(allocator.free(root))
