@@ -7,25 +7,28 @@ from collections.abc import Callable, Hashable
 from typing import cast
 
 from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType, MemRefType
-from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.analysis.control_flow import Dominators
-from xdsl_bufferization.analysis.sizes import dynamic_sizes, is_arithmetic
+from xdsl_bufferization.analysis.sizes import is_arithmetic
 from xdsl_bufferization.analysis.slices import constant_of
-from xdsl_bufferization.compat.raw_ir import operands_of, ops_of, replace_values
+from xdsl_bufferization.compat.raw_ir import operands_of, ops_of, replace_values, successors_of
 from xdsl_bufferization.dialects import arith, linalg, memref, scf
 from xdsl_bufferization.interfaces import (
     Allocator,
+    BranchModel,
     BufferBuilder,
     BufferType,
     CopyModel,
+    Jump,
     RegionModel,
     ViewModel,
 )
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import is_buffer
+from xdsl_bufferization.transforms.clean_up.dimensions import Dimensions
 from xdsl_bufferization.transforms.clean_up.region_values import forward_unchanged
 
 _TAKE_ANY_SHAPE = frozenset[type](
@@ -40,6 +43,8 @@ class Folder:
     """Folds the ops of one function, each after those that dominate it."""
 
     def __init__(self) -> None:
+        self._dimensions = Dimensions()
+        self._folds = _FOLDS | {memref.DimOp: self._dimensions.fold}
         self._earlier: dict[Hashable, Operation] = {}
         self._open: dict[Region | None, tuple[Block, Dominators | None]] = {}
         """For each region being visited, the block that the visit is in."""
@@ -50,10 +55,12 @@ class Folder:
             self._open[region] = block, dominators
             self._fold_ops(ops_of(block))
         self._open.pop(region, None)
+        if dominators is not None and (jumps := _branches(dominators.blocks)):
+            self._refold(self._dimensions.learn(jumps, None))
 
     def _fold_ops(self, ops: list[Operation]) -> None:
         for op in ops:
-            if (fold := _FOLDS.get(type(op))) and (simpler := fold(op)) is not None:
+            if (fold := self._folds.get(type(op))) and (simpler := fold(op)) is not None:
                 if isinstance(simpler, int):
                     simpler = self._constant(simpler, op)
                 op.results[0].replace_all_uses_with(simpler)
@@ -90,6 +97,12 @@ class Folder:
             self.fold_region(region)
         if carries:
             forward_unchanged(op, jumps)
+            self._refold(self._dimensions.learn(jumps, op))
+
+    def _refold(self, dims: list[Operation]) -> None:
+        for dim in dims:
+            if (size := self._dimensions.fold(dim)) is not None:
+                dim.results[0].replace_all_uses_with(BufferBuilder(dim, Allocator()).index(size))
 
     def _reuse_earlier(self, op: Operation) -> None:
         if op.attributes or (key := _key(op)) is None:
@@ -105,6 +118,17 @@ class Folder:
                 old.replace_all_uses_with(new)
         else:
             self._earlier[key] = op
+
+
+def _branches(blocks: list[Block]) -> list[Jump]:
+    """All jumps between `blocks`, or none if some are not known."""
+    jumps: list[Jump] = []
+    for block in blocks:
+        if (end := block.last_op) is not None and successors_of(end):
+            if not isinstance(model := model_of(end), BranchModel):
+                return []
+            jumps += model.jumps(end)
+    return jumps
 
 
 def _may_share(view: Operation) -> bool:
@@ -205,19 +229,6 @@ def _is_strided(buffer: SSAValue) -> bool:
     return type(buffer.type) is not MemRefType or BufferType.of(buffer.type).memref() == buffer.type
 
 
-def _fold_dim(op: Operation) -> Index | None:
-    buffer, axis = operands_of(op)[0], constant_of(operands_of(op)[1])
-    for value in (buffer, _uncast(buffer)):
-        shape = BufferType.of(value.type).shape
-        if axis is None or axis not in range(len(shape)):
-            continue
-        if shape[axis] is not None:
-            return shape[axis]
-        if isinstance(value, OpResult) and (sizes := dynamic_sizes(value)) is not None:
-            return sizes[shape[:axis].count(None)]
-    return None
-
-
 def _fold_select(op: Operation) -> SSAValue | None:
     condition, yes, no = operands_of(op)
     if (constant := constant_of(condition)) is not None:
@@ -244,7 +255,6 @@ def _fold_logic(op: Operation) -> Index | None:
 
 _FOLDS: dict[type, Callable[[Operation], Index | None]] = {
     memref.CastOp: _fold_cast,
-    memref.DimOp: _fold_dim,
     arith.SelectOp: _fold_select,
     arith.AndIOp: _fold_logic,
     arith.OrIOp: _fold_logic,

@@ -1,6 +1,7 @@
 """Results and region arguments that are always one outer value, or that nothing needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
@@ -9,28 +10,34 @@ from xdsl_bufferization.compat.raw_ir import replace_values
 from xdsl_bufferization.interfaces import Jump
 from xdsl_bufferization.transforms.carried_values import remove_receivers
 
+_Node = TypeVar("_Node", bound=Hashable)
+
+
+def sole_sources(
+    edges: Sequence[tuple[_Node, _Node]], is_outer: Callable[[_Node], bool]
+) -> dict[_Node, _Node]:
+    """For each target of an edge that only one source can reach, that source if it is outer."""
+    targets = {target for _, target in edges}
+    onward: dict[_Node, list[_Node]] = {}
+    for source, target in edges:
+        onward.setdefault(source, []).append(target)
+    # A target goes from no entry, to one source, to `None` for "several or an inner one".
+    only: dict[_Node, _Node | None] = {}
+    pending = [(node, node if is_outer(node) else None) for node in onward if node not in targets]
+    while pending:
+        node, source = pending.pop()
+        for target in onward.get(node, ()):
+            if target not in only or only[target] not in (source, None):
+                only[target] = None if target in only else source
+                pending.append((target, only[target]))
+    return {target: source for target, source in only.items() if source is not None}
+
 
 def forward_unchanged(op: Operation, jumps: Sequence[Jump]) -> None:
     """Uses the outer value itself wherever only that one can arrive."""
-    receivers = {receiver for jump in jumps for receiver in jump.receivers}
-    onward: dict[SSAValue, list[SSAValue]] = {}
-    for jump in jumps:
-        for value, receiver in zip(jump.values, jump.receivers, strict=True):
-            onward.setdefault(value, []).append(receiver)
-    # A receiver goes from no entry, to one value, to `None` for "several or an inner one".
-    only: dict[SSAValue, SSAValue | None] = {}
-    pending: list[tuple[SSAValue, SSAValue | None]] = [
-        (value, None if block_of(value).parent_op() is op else value)
-        for value in onward
-        if value not in receivers
-    ]
-    while pending:
-        source, value = pending.pop()
-        for receiver in onward.get(source, ()):
-            if receiver not in only or only[receiver] not in (value, None):
-                only[receiver] = None if receiver in only else value
-                pending.append((receiver, only[receiver]))
-    replace_values({old: new for old, new in only.items() if new and new.type == old.type})
+    edges = [edge for jump in jumps for edge in zip(jump.values, jump.receivers, strict=True)]
+    found = sole_sources(edges, lambda value: block_of(value).parent_op() is not op)
+    replace_values({old: new for old, new in found.items() if new.type == old.type})
 
 
 def drop_unused(jumps: Sequence[Jump]) -> None:
