@@ -1,10 +1,9 @@
 """Who calls whom."""
 
 from collections.abc import Iterator
-from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Operation
 
 from xdsl_bufferization.analysis.control_flow import components
 from xdsl_bufferization.analysis.order import SCOPES
@@ -109,4 +108,4 @@ def symbols_named_by(op: Operation) -> Iterator[tuple[str, SymbolRefAttr]]:
                 elif type(attribute) is DictionaryAttr:
                     pending += attribute.data.values()
                 elif type(attribute) is ArrayAttr:
-                    pending += cast(ArrayAttr[Attribute], attribute).data
+                    pending += attribute.data

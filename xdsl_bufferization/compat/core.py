@@ -3,6 +3,7 @@
 from xdsl_bufferization.compat import (
     builtin,
     elements,
+    hashing,
     locations,
     memref_types,
     names,
@@ -14,6 +15,7 @@ from xdsl_bufferization.compat import (
 __all__ = [
     "builtin",
     "elements",
+    "hashing",
     "locations",
     "memref_types",
     "names",

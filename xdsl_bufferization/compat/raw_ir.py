@@ -54,7 +54,7 @@ def replace_values(replacements: Mapping[SSAValue, SSAValue]) -> None:
 
 
 def discard(op: Operation) -> None:
-    """Erases `op` without looking at the uses of its results. Those must be on their way out too."""
+    """Erases `op` without looking at its users, which must be on their way out too."""
     op.detach()
     op.drop_all_references()
 

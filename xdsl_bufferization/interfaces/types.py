@@ -1,4 +1,4 @@
-"""Buffer types as plain tuples, for arithmetic on shapes and layouts. `None` is a dynamic number."""
+"""Buffer types as plain tuples, for arithmetic on layouts. `None` is a dynamic number."""
 
 from collections.abc import Sequence
 from functools import lru_cache

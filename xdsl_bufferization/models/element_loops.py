@@ -76,4 +76,6 @@ def if_below(
     for end, compute in zip(ends, (inside, outside), strict=True):
         end.location = builder.anchor.location
         end.operands = [compute(BufferBuilder(end, builder.allocator))]
-    return builder.insert(scf.IfOp(condition, ends[0].operand_types, *regions)).results[0]
+    return builder.insert(
+        scf.IfOp(condition, ends[0].operand_types, regions[0], regions[1])
+    ).results[0]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseArrayBase, IntegerType
+from xdsl.dialects.builtin import AffineMapAttr, DenseArrayBase, IntegerType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
@@ -20,7 +20,7 @@ def _is_permutation(map_: AffineMap) -> bool:
 
 
 def _maps(op: Operation) -> Sequence[AffineMapAttr]:
-    return cast(ArrayAttr[AffineMapAttr], cast(linalg.GenericOp, op).get_indexing_maps()).data
+    return cast(linalg.GenericOp, op).get_indexing_maps().data
 
 
 class StructuredModel(DestinationModel):

@@ -32,13 +32,9 @@ class Globals:
         for op in ops_of(self._block):
             if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr):
                 self._names.add(name.data)
-                if (
-                    isinstance(op, memref.GlobalOp)
-                    and op.constant
-                    and op.alignment == self._alignment
-                ):
-                    if (value := op.properties.get("initial_value")) is not None:
-                        self._known.setdefault((value, op.type), SymbolRefAttr(name))
+            if isinstance(op, memref.GlobalOp) and op.constant and op.alignment == self._alignment:
+                value = op.properties.get("initial_value", UnitAttr())
+                self._known.setdefault((value, op.type), SymbolRefAttr(op.sym_name))
 
     def get(self, constant: Operation, buffer_type: BufferType) -> Operation:
         """A `memref.get_global` of the value of `constant`, not yet inserted."""

@@ -11,7 +11,7 @@ from typing import cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from xdsl_bufferization.analysis.slices import contains, ranges_of
+from xdsl_bufferization.analysis.slices import Ranges, contains, ranges_of
 from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
 from xdsl_bufferization.dialects import scf, tensor
@@ -32,6 +32,8 @@ from xdsl_bufferization.transforms.one_shot_bufferize._writes import Tensors
 Rows = Sequence[Sequence[Slot]]
 """For each jump, the operand that goes to each tensor receiver."""
 
+_FEW = 8
+"""Among more insertions than this, slices are not compared pair by pair."""
 _SHARED = "the loop writes it, and carries the same memory in another position too"
 
 
@@ -43,7 +45,7 @@ def rows_of(jumps: Sequence[Jump]) -> tuple[list[SSAValue], Rows]:
 
 def keeps_to_own_slices(program: Program, shared: SSAValue) -> bool:
     """Whether an iteration of a forall touches only the parts of `shared` that it inserts."""
-    inserted, touched = [], []
+    inserted, touched = list[Ranges | None](), list[Ranges | None]()
     for use in shared.uses:
         op, model = use.operation, program.models.get(use.operation)
         if model is None:
@@ -57,14 +59,14 @@ def keeps_to_own_slices(program: Program, shared: SSAValue) -> bool:
             return False
     exact = set(inserted)
     return None in exact or all(
-        part in exact or (part and any(contains(own, part) for own in inserted[:8]))
+        part in exact or (part and any(own and contains(own, part) for own in inserted[:_FEW]))
         for part in touched
     )
 
 
 class Flows:
     def __init__(self, tensors: Tensors, widened: dict[SSAValue, BufferType], lax: bool) -> None:
-        """`widened` grows where a carried layout was too exact. With `lax`, any layout is carried."""
+        """`widened` grows where a carried layout was too exact. `lax` carries any layout."""
         self.tensors, self.program, self.plan = tensors, tensors.program, tensors.plan
         self.order = tensors.order
         self._widened, self._lax = widened, lax
@@ -253,7 +255,7 @@ class Flows:
 
     def leave_forall(self, op: scf.ForallOp) -> None:
         tensors, outputs = self.tensors, self._carried[op.body.block]
-        output_of = dict(zip(op.shared_outputs, outputs, strict=True))
+        output_of = dict[SSAValue, Held](zip(op.shared_outputs, outputs, strict=True))
         targets: dict[Operation, Place] = {}
         for insert in ops_of(op.terminator.regions[0].block):
             part = self.program.models[insert].part(insert, 1)
@@ -266,7 +268,7 @@ class Flows:
         for insert, target in targets.items():
             source = tensors.operand(insert, 0).place
             if source.root.pool in overwritten and (
-                len(copied) > 8 or any(source.overlaps(other) for _, other in copied)
+                len(copied) > _FEW or any(source.overlaps(other) for _, other in copied)
             ):
                 tensors.move((insert, 0), Cause((insert, 0), "an insertion overwrites it"))
             elif source.base is target.base:

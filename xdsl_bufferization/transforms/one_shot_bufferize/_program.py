@@ -171,17 +171,15 @@ class Program:
                 return model
         elif isinstance(model, _DEFINE_TENSORS) or (model and not _has_tensors(op.results)):
             return model
-        elif model is None and parent is not self.scope and op.next_op is None and not op.results:
-            if not options.covers(parent):
-                return None
+        elif op.next_op is None and parent is not self.scope and not options.covers(parent):
+            return None  # A terminator stays with its op.
         if options.allow_unknown_ops or (options.dialects and successors_of(op) and model):
             return None
-        way_out = "one-shot-bufferize{allow-unknown-ops}"
         raise BufferizationError.at(
             op,
             "works on tensors, but has no model that says how to bufferize it. Lower it first, "
             "give it one with xdsl_bufferization.interfaces.register_model, or keep it on tensors "
-            f"with {way_out}.",
+            "with one-shot-bufferize{allow-unknown-ops}.",
         )
 
     def _find_blocks(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import cast
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr
+from xdsl.dialects.builtin import ComplexType, DenseIntOrFPElementsAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_bufferization.compat.errors import BufferizationError
@@ -172,11 +172,9 @@ class Sweep:
     def _insertion(self, op: Operation, model: InsertSliceModel) -> None:
         tensors, slot = self.tensors, (op, 1)
         source, target = tensors.operand(op, 0).place, tensors.operand(op, 1).place
-        if source.root is target.root:
-            if source.base is target.sliced(model.part(op, 1)).base:
-                tensors.plan.already_there.add(op)
-                return
-        if isinstance(model, MaterializeModel) and not self.options.keep_inputs:
+        if source.root is target.root and source.base is target.sliced(model.part(op, 1)).base:
+            tensors.plan.already_there.add(op)
+        elif isinstance(model, MaterializeModel) and not self.options.keep_inputs:
             if (cause := tensors.obstacle(slot, insist=True)) is None:
                 tensors.settled.add(slot)
             elif target.root.visible and not self.options.whole_program:
@@ -190,9 +188,9 @@ class Sweep:
         tensors, slot = self.tensors, (op, index)
         if not self.options.whole_program or not tensors.operand(op, index).place.root.visible:
             return
-        if result in self._returned and slot not in tensors.settled:
-            if not tensors.needs_contents(op, index, tensors.accesses(op)[index]):
-                tensors.move(slot, Cause(slot, "the result is returned"))
+        needs_contents = tensors.needs_contents(op, index, tensors.accesses(op)[index])
+        if not needs_contents and result in self._returned and slot not in tensors.settled:
+            tensors.move(slot, Cause(slot, "the result is returned"))
 
     @cached_property
     def _returned(self) -> set[SSAValue]:
@@ -275,5 +273,6 @@ def _splat_of(constant: Operation) -> Recipe | None:
     data, count = elements.data.data, len(elements)
     if not count or data != data[: len(data) // count] * count:
         return None
-    first = next(iter(elements.iter_attrs()))
-    return first if isinstance(first, IntegerAttr | FloatAttr) else None
+    if isinstance(elements.get_element_type(), ComplexType):
+        return None
+    return next(iter(elements.iter_attrs()))

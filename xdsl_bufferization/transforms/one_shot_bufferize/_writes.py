@@ -120,7 +120,8 @@ class Tensors:
             raise BufferizationError.at(
                 op,
                 f"needs a copy of operand {index}, but no buffer of type "
-                f"{(fit or new_type).memref()} can be allocated. Give it a rank and a plain layout.",
+                f"{(fit or new_type).memref()} can be allocated. "
+                "Give it a rank and a plain layout.",
             )
         self.plan.moves[slot] = Move(new_type, recipe, cause)
         held = self.seen_as[slot] = separate(new_type, self.order.position[op])
