@@ -21,11 +21,13 @@ class SizeBounds:
         self._order, self._sizes = order, sizes
         self._slices: dict[int, tuple[SSAValue, int]] | None = None
 
-    def bytes_at_most(self, size: Size, allocation: Operation) -> Size | None:
+    def bytes_at_most(self, size: Size, allocation: Operation, slices: bool = True) -> Size | None:
         """A small static size that is enough whenever `allocation` runs."""
         most = size.factor
         for unknown in size.unknowns:
-            bounds = self._from_minimum(unknown) + self._from_slice(unknown, allocation)
+            bounds = self._from_minimum(unknown)
+            if slices:
+                bounds += self._from_slice(unknown, allocation)
             if not bounds:
                 return None
             most *= max(min(bounds), 0)

@@ -22,7 +22,7 @@ class PlanBuffers(ModulePattern):
     allocator: Allocator = field(default_factory=Allocator)
 
     def rewrite_module(self, module: ModuleOp, erase: Erase = Rewriter.erase_op) -> bool:
-        return plan_arenas(module, self.allocator, self.max_bytes, erase, always_free=True)
+        return plan_arenas(module, self.allocator, self.max_bytes, erase, standalone=True)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ dynamic sizes stay out of the static arena, so that its size is known at compile
 a second one wherever their sizes are known early enough.
 """
 
+import sys
 from bisect import bisect_right
 from collections import Counter
+from functools import cached_property
 from math import prod
 from typing import cast
 
@@ -17,7 +19,7 @@ from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.aliases import Group, ModuleAliases
 from xdsl_bufferization.analysis.lifetimes import is_free
-from xdsl_bufferization.analysis.sizes import Size
+from xdsl_bufferization.analysis.sizes import Size, static_bytes
 from xdsl_bufferization.analysis.slices import constant_of
 from xdsl_bufferization.compat.errors import BufferizationError, source_position
 from xdsl_bufferization.interfaces.allocator import Allocator
@@ -31,18 +33,22 @@ from xdsl_bufferization.transforms.plan_buffers._function import (
     allocates,
     frees_of,
 )
-from xdsl_bufferization.transforms.plan_buffers._packing import busiest_moment
+from xdsl_bufferization.transforms.plan_buffers._lending import lend_results
+from xdsl_bufferization.transforms.plan_buffers._packing import Item, busiest_moment
 from xdsl_bufferization.transforms.plan_buffers._requests import (
     PerIteration,
     Pool,
     Request,
     Temporary,
+    TypedPool,
     byte_buffer,
 )
 from xdsl_bufferization.transforms.plan_buffers._run_time import EarlySizes, RunTimePool
 
-# Few iterations of a longer loop run at once, so each allocates an arena of its own.
-_MOST_ITERATIONS = 1024
+# Few iterations of a parallel loop run at once. A part for each is worth it only while that is
+# small, or at most so many times what the function holds when they run one by one.
+_SMALL_BYTES = 4096
+_MOST_GROWTH = 2
 _MOST_LISTED = 20
 
 
@@ -51,11 +57,12 @@ def plan_arenas(
     allocator: Allocator,
     max_bytes: int | None = None,
     erase: Erase = Rewriter.erase_op,
-    always_free: bool = False,
+    standalone: bool = False,
 ) -> bool:
     """Says whether anything changed. Run it before hoisting, which hides when buffers are dead.
 
-    Without `always_free`, an arena gets a free only in place of those of its buffers.
+    As a stage of `bufferize`, it leaves the arena's free to deallocation unless its buffers had
+    frees, and it lets results hold temporaries.
     """
     if max_bytes is not None and max_bytes < 0:
         raise BufferizationError(
@@ -64,20 +71,22 @@ def plan_arenas(
     if not allocates(module):
         return False
     aliases = ModuleAliases(module)
-    plans = [_Plan(FunctionBuffers(aliases.of(f), allocator)) for f in aliases.calls.functions]
-    for plan in plans:
-        plan.check_fits(max_bytes)
-    dead = [op for plan in plans for op in plan.apply(always_free)]
+    plans = [
+        _Plan(FunctionBuffers(aliases.of(function), allocator), max_bytes, standalone)
+        for function in aliases.calls.functions
+    ]
+    dead = [op for plan in plans for op in plan.apply()]
     for op in dead:
         erase(op)
     return bool(dead)
 
 
 class _Plan:
-    """The arenas of one function. Making it changes nothing."""
+    """The arenas of one function. Making it changes nothing, and fails if one is too large."""
 
-    def __init__(self, function: FunctionBuffers) -> None:
-        self._function = function
+    def __init__(self, function: FunctionBuffers, max_bytes: int | None, standalone: bool) -> None:
+        self._function, self._max_bytes, self._standalone = function, max_bytes, standalone
+        self._results: list[TypedPool] = []
         self._static: list[Pool] = []
         self._dynamic: list[RunTimePool] = []
         self._open: dict[tuple[Block | None, Attribute], RunTimePool] = {}
@@ -117,13 +126,31 @@ class _Plan:
         by_space: dict[Attribute, list[Request]] = {}
         for request in sorted(static[domain], key=lambda request: request.first):
             by_space.setdefault(request.type.space, []).append(request)
-        loop = cast(Operation, domain.parent)
+        function, loop = self._function, cast(Operation, domain.parent)
         for members in by_space.values():
-            pool = self._function.static_pool(members, "arena")
-            if (shared := per_iteration(pool, loop, self._function)) is None:
-                self._static.append(pool)
+            if loop is function.aliases.scope and not self._standalone:
+                self._results += lend_results(function, members)
+            pool = function.static_pool(members, "arena")
+            shared = _per_iteration(pool, loop, function)
+            if shared is not None and self._is_worth_it(shared):
+                static.setdefault(function.domain(loop), []).append(shared)
+            elif self._max_bytes is not None and pool.size.factor > self._max_bytes:
+                problem = _does_not_fit(pool, self._max_bytes)
+                raise BufferizationError.at(function.aliases.scope, problem)
             else:
-                static.setdefault(self._function.domain(loop), []).append(shared)
+                self._static.append(pool)
+
+    def _is_worth_it(self, shared: PerIteration) -> bool:
+        """A limit must count all the memory that can be counted."""
+        if self._max_bytes is not None or shared.size.factor <= _SMALL_BYTES:
+            return True
+        return shared.size.factor <= _MOST_GROWTH * self._sequential_peak
+
+    @cached_property
+    def _sequential_peak(self) -> int:
+        lifetimes = self._function.lifetimes
+        items = [Item(one.first, one.last, static_bytes(one.buffer.type) or 0) for one in lifetimes]
+        return busiest_moment(items)[0]
 
     def _add_dynamic(self, temporary: Temporary) -> None:
         """Adds it to the outermost pool that can know its size, or starts one."""
@@ -165,13 +192,7 @@ class _Plan:
                 break
         return places
 
-    def check_fits(self, max_bytes: int | None) -> None:
-        for pool in self._static:
-            if max_bytes is not None and pool.size.factor > max_bytes:
-                problem = _does_not_fit(pool, max_bytes)
-                raise BufferizationError.at(self._function.aliases.scope, problem)
-
-    def apply(self, always_free: bool) -> list[Operation]:
+    def apply(self) -> list[Operation]:
         """Rewrites the function, and returns the ops that are left for the caller to erase."""
         dead: list[Operation] = []
         groups: dict[Group, None] = {}
@@ -183,19 +204,20 @@ class _Plan:
             arena = pool.allocate(self._function.allocator)
             dead += [temporary.lifetime.buffer.op for temporary in temporaries]
             members = dict.fromkeys(temporary.lifetime.group for temporary in temporaries)
-            if always_free or any(Access.FREE in group.access for group in members):
+            if self._standalone or any(Access.FREE in group.access for group in members):
                 self._free(arena, pool)
             groups |= members
+        for pool in self._results:
+            pool.allocate(self._function.allocator)
+            dead += [temporary.lifetime.buffer.op for temporary in pool.temporaries()]
         return [free for group in groups for free in frees_of(group)] + dead
 
     def _free(self, arena: SSAValue, pool: Pool) -> None:
         function, order = self._function, self._function.order
         block = cast(Block, pool.anchor.parent)
         if function.holds(block, pool.last):
-            latest = order.ops[
-                bisect_right(order.ops, pool.last, key=order.position.__getitem__) - 1
-            ]
-            last_user = cast(Operation, block.find_ancestor_op_in_block(latest))
+            count = bisect_right(order.ops, pool.last, key=order.position.__getitem__)
+            last_user = cast(Operation, block.find_ancestor_op_in_block(order.ops[count - 1]))
             places = [last_user.next_op or last_user]
         else:
             places = exits(cast(Region, block.parent))
@@ -203,8 +225,8 @@ class _Plan:
             BufferBuilder(place, function.allocator).insert(function.allocator.free(arena))
 
 
-def per_iteration(pool: Pool, loop: Operation, function: FunctionBuffers) -> PerIteration | None:
-    """The request for one `pool` in each iteration, if `loop` has a small, constant number."""
+def _per_iteration(pool: Pool, loop: Operation, function: FunctionBuffers) -> PerIteration | None:
+    """The request for one `pool` in each iteration, if `loop` has a constant number."""
     model = model_of(loop)
     if not isinstance(model, ParallelLoopModel) or (bounds := model.ranges(loop)) is None:
         return None
@@ -212,13 +234,11 @@ def per_iteration(pool: Pool, loop: Operation, function: FunctionBuffers) -> Per
     for start, end, step in (map(constant_of, axis) for axis in bounds):
         if start is None or end is None or step is None or step <= 0:
             return None
-        if (end - start) // step > _MOST_ITERATIONS:
+        if end - start > sys.maxsize:
             return None
         ranges.append(range(start, end, step))
-    if (count := prod(map(len, ranges))) > _MOST_ITERATIONS:
-        return None
     each = pool.members[0] if len(pool.members) == 1 else pool
-    size = count * each.item().size
+    size = prod(map(len, ranges)) * each.item().size
     return PerIteration(
         type=byte_buffer(size, pool.type.space),
         size=Size(size),

@@ -74,6 +74,7 @@ class FunctionBuffers:
             or not type_.is_identity
             or self.domain(op) is None
             or (size := self.sizes.bytes(buffer)) is None
+            or size.factor < 0
             or not self._can_remake(op, type_.space)
         ):
             return None

@@ -59,6 +59,11 @@ class Profile:
         found = [(bisect_left(moments, a), bisect_right(moments, b), n) for a, b, n in spans]
         return [(low, high, amount) for low, high, amount in found if low < high and any(amount)]
 
+    def highest(self, first: int, last: int) -> int:
+        """The most that is live between two positions. Something must start at the first."""
+        [(low, high, _)] = self._in_moments([(first, last, (1,))])
+        return self._trees[0].highest(low, high)
+
     def cost(self, spans: Iterable[Span]) -> int:
         """Bytes times moments."""
         return sum((high - low) * amount[0] for low, high, amount in self._in_moments(spans))

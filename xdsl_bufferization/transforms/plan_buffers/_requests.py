@@ -17,7 +17,7 @@ from xdsl_bufferization.analysis.lifetimes import Lifetime
 from xdsl_bufferization.analysis.sizes import Size, round_up
 from xdsl_bufferization.dialects import arith, memref
 from xdsl_bufferization.interfaces.allocator import Allocator
-from xdsl_bufferization.interfaces.builder import BufferBuilder, index_array, segment_sizes
+from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import BufferType
 from xdsl_bufferization.transforms.plan_buffers._packing import Item
@@ -126,8 +126,9 @@ class TypedPool(Pool):
             if member.type == self.type:
                 member.bind(buffer, allocator)
             else:
-                view = member.builder(allocator).insert(_reinterpret(buffer, member.type))
-                member.bind(view.results[0], allocator)
+                own, builder = member.type, member.builder(allocator)
+                sizes, strides = (cast(Sequence[int], n) for n in (own.shape, own.all_strides))
+                member.bind(builder.reinterpret(buffer, own, sizes, strides), allocator)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -162,16 +163,3 @@ def move_before(anchor: Operation, ops: Sequence[Operation]) -> None:
     for op in ops:
         op.detach()
         cast(Block, anchor.parent).insert_op_before(op, anchor)
-
-
-def _reinterpret(buffer: SSAValue, static_type: BufferType) -> Operation:
-    return memref.ReinterpretCastOp.create(
-        operands=[buffer],
-        result_types=[static_type.memref()],
-        properties={
-            "static_offsets": index_array((0,)),
-            "static_sizes": index_array(static_type.shape),
-            "static_strides": index_array(static_type.all_strides),
-            "operandSegmentSizes": segment_sizes(1, 0, 0, 0),
-        },
-    )

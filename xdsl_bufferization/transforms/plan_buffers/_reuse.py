@@ -17,11 +17,13 @@ from xdsl.ir import Attribute, Block, Operation
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.aliases import ModuleAliases
+from xdsl_bufferization.analysis.call_graph import is_public
 from xdsl_bufferization.analysis.lifetimes import Lifetime
 from xdsl_bufferization.analysis.sizes import Size
 from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.data import Access, AllocationModel
 from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.plan_buffers._function import FunctionBuffers, allocates
 from xdsl_bufferization.transforms.plan_buffers._profile import (
     Bytes,
@@ -61,7 +63,11 @@ def reuse_buffers(module: ModuleOp, allocator: Allocator) -> None:
             if calls.callee[call] in peaks
         ]
         if function.lifetimes or in_callees:
-            reuse = _Reuse(function, in_callees)
+            reuse = _Reuse(function, in_callees, whole_slices=True)
+            if reuse.has_bounded_sizes:
+                # A slice may stay far shorter than its source, unlike a tile.
+                exact = _Reuse(function, in_callees, whole_slices=False)
+                reuse = min(reuse, exact, key=lambda one: one.profile.peak[0])
             peaks[scope] = reuse.profile.peak
             reuse.apply()
 
@@ -101,23 +107,36 @@ class _DeadSlots:
 
 
 class _Reuse:
-    def __init__(self, function: FunctionBuffers, in_callees: list[Span]) -> None:
+    def __init__(
+        self, function: FunctionBuffers, in_callees: list[Span], whole_slices: bool
+    ) -> None:
+        self._whole_slices, self.has_bounded_sizes = whole_slices, False
         self._function, self._stand_ins = function, StandIns()
         self._others: list[Lifetime] = []
         """Those that keep their own allocation."""
         self._requests = sorted(self._collect(), key=lambda request: request.first)
         spans = [(r.first, r.last, self._bytes(r.size, r.alignment)) for r in self._requests]
-        self.profile = Profile([*spans, *map(self._span_of, self._others), *in_callees])
+        spans += map(self._span_of, self._others)
+        self.profile = Profile([*spans, *in_callees, *self._copied_results()])
 
     def _bytes(self, size: Size, alignment: int) -> Bytes:
         return self._stand_ins.bytes(size, alignment)
 
     def _span_of(self, lifetime: Lifetime) -> Span:
         size = self._function.sizes.bytes(lifetime.buffer) or Size(0)
+        if isinstance(model := model_of(op := lifetime.buffer.op), AllocationModel):
+            return lifetime.first, lifetime.last, self._bytes(size, model.alignment(op) or 1)
         # While a call runs, its result is a part of the callee's peak.
-        made_here = isinstance(model_of(lifetime.buffer.op), AllocationModel)
-        first = lifetime.first if made_here else self._function.order.end(lifetime.buffer.op) + 1
-        return first, lifetime.last, self._bytes(size, 1)
+        return self._function.order.end(op) + 1, lifetime.last, self._bytes(size, 1)
+
+    def _copied_results(self) -> Iterator[Span]:
+        """Deallocation will copy what a public function returns and does not own."""
+        aliases = self._function.aliases
+        for op in aliases.returns if is_public(aliases.scope) else ():
+            for value in filter(is_buffer, op.operands):
+                if not aliases.group(value).allocations:
+                    size, at = self._function.sizes.bytes(value), aliases.order.position[op]
+                    yield at, at, self._bytes(size or Size(0), 1)
 
     def _collect(self) -> Iterator[Request]:
         function = self._function
@@ -145,10 +164,12 @@ class _Reuse:
             return None
         place = function.anchor_outside_loops(temporary.anchor, temporary.last)
         if place is not None and temporary.size.unknowns:
-            bound = function.bounds.bytes_at_most(temporary.size, lifetime.buffer.op)
+            bound = function.bounds.bytes_at_most(
+                temporary.size, lifetime.buffer.op, self._whole_slices
+            )
             if bound is None or EarlySizes(function, place).knows(temporary.size):
                 return None
-            temporary.size = bound
+            temporary.size, self.has_bounded_sizes = bound, True
         return place
 
     def _stays_typed(self, slot: _Slot, request: Request) -> bool:
