@@ -41,6 +41,12 @@ def difference(a: NumberSet, b: NumberSet) -> NumberSet:
     return _pair(a, difference(a[0], other[0]), difference(a[1], other[1]))
 
 
+def count(numbers: NumberSet) -> int:
+    if isinstance(numbers, int):
+        return numbers.bit_count()
+    return count(numbers[0]) + count(numbers[1])
+
+
 def _pair(old: _Pair, low: NumberSet, high: NumberSet) -> NumberSet:
     if low is old[0] and high is old[1]:
         return old

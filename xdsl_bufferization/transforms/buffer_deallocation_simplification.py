@@ -25,9 +25,9 @@ __all__ = ["BufferDeallocationSimplificationPass", "SimplifyDeallocs"]
 class _Part:
     """Operands of one op that may share memory with each other, and with none of the rest."""
 
-    freed: dict[SSAValue, list[tuple[SSAValue, SSAValue]]] = field(default_factory=dict)
+    freed: dict[SSAValue, list[tuple[SSAValue, SSAValue]]] = field(default_factory=lambda: {})
     """The buffers and their conditions, by the root that they are views of."""
-    retained: dict[SSAValue, list[int]] = field(default_factory=dict)
+    retained: dict[SSAValue, list[int]] = field(default_factory=lambda: {})
     """The places in the list of retained buffers, by root."""
 
     @property

@@ -27,7 +27,9 @@ _DEEPEST_CYCLE = 64
 def form_groups(scan: Scan) -> list[Group]:
     """Sets `same`, `foreign`, `tracked` and `group`, and completes the uses of each step."""
     _link(scan.flows)
-    _resolve_constant_merges(scan)
+    if scan.flows:
+        _resolve_constant_merges(scan)
+        _drop_idle_flows(scan)
     _follow_stored_buffers(scan)
     for root in spread([root for root in scan.roots if root.foreign], targets_of):
         root.foreign = True
@@ -79,13 +81,30 @@ def _resolve_constant_merges(scan: Scan) -> None:
         elif len(cycle) > 1 and depth < _DEEPEST_CYCLE:
             inner = [root for root in cycle if all(f.source in inside for f in root.sources)]
             pending += [(part, depth + 1) for part in _cycles_among(inner)]
-    if not any(root.same for root in merges):
-        return
     # The targets of one flow share a flag, so they stay or go together.
     kept = [root for root in merges if not root.same]
     for root in spread(kept, lambda root: [t for flow in root.sources for t in flow.targets]):
         root.same = None
-    scan.flows = [flow for flow in scan.flows if not flow.targets[0].same]
+
+
+def _drop_idle_flows(scan: Scan) -> None:
+    """Keeps only the flows into merges that are used, and that no other root stands for."""
+    steps = [step for body in scan.bodies.values() for step in body.steps]
+    used = [root for step in steps for root in step.uses]
+    used += [step.freed for step in scan.releases if step.freed]
+    used += [root for _, root in scan.escapes]
+    used += [flow.targets[0] for flow in scan.flows if not flow.edge]
+
+    def needs(root: Root) -> list[Root]:
+        if root.same:
+            return [root.same]
+        return [other for flow in root.sources for other in (flow.source, *flow.targets)]
+
+    needed = {root for root in spread([*used, *scan.results.values()], needs) if not root.same}
+    flows = [flow for flow in scan.flows if flow.targets[0] in needed]
+    if len(flows) == len(scan.flows):
+        return
+    scan.flows = flows
     for root in scan.roots:
         root.sources, root.flows = [], []
     for edge in scan.edges:

@@ -6,7 +6,6 @@ before this point" is "has a lower number".
 """
 
 from collections.abc import Iterable, Sequence
-from heapq import heapify, heappop, heappush
 
 from xdsl_bufferization.analysis.number_sets import EMPTY, NumberSet, NumberSets, difference, union
 from xdsl_bufferization.analysis.ownership.graph import Body, Edge, Root, Step
@@ -54,20 +53,19 @@ class Liveness:
         return live_in[bodies[0]]
 
     def _solve(self, bodies: Sequence[Body], outer: NumberSet) -> dict[Body, NumberSet]:
-        below, place = self.sets.below, {body: i for i, body in enumerate(bodies)}
+        """Sweeps up and down by turns, so that a run of jumps either way takes one sweep."""
+        below = self.sets.below
         live_in = {body: union(outer, below(self._all_uses(body), body.first)) for body in bodies}
-        pending = [-i for i in range(len(bodies))]
-        heapify(pending)
-        queued = set(pending)
-        while pending:
-            queued.remove(key := heappop(pending))
-            live = live_in[bodies[-key]]
-            for before in bodies[-key].predecessors:
-                old = live_in[before]
-                live_in[before] = union(old, below(live, before.first))
-                if live_in[before] is not old and (key := -place[before]) not in queued:
-                    queued.add(key)
-                    heappush(pending, key)
+        changed, order = set(bodies), list(bodies)
+        while changed:
+            order.reverse()
+            for body in (body for body in order if body in changed):
+                changed.remove(body)
+                for before in body.predecessors:
+                    old = live_in[before]
+                    live_in[before] = union(old, below(live_in[body], before.first))
+                    if live_in[before] is not old:
+                        changed.add(before)
         return live_in
 
     def _all_uses(self, body: Body) -> NumberSet:

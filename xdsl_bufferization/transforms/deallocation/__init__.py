@@ -1,1 +1,1 @@
-"""Writes into the IR what `analysis.ownership` has planned. The passes that use it lie beside it."""
+"""Writes into the IR what `analysis.ownership` has planned. Its passes lie beside it."""

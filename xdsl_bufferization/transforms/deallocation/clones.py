@@ -2,13 +2,13 @@
 
 from typing import cast
 
-from xdsl.dialects.builtin import AffineMapAttr, IndexType, MemRefType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, IndexType, MemRefType
 from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_bufferization.dialects import arith, memref, scf
 from xdsl_bufferization.interfaces import BufferType
-from xdsl_bufferization.interfaces.builder import split
 from xdsl_bufferization.interfaces.slices import Index
+from xdsl_bufferization.interfaces.types import Numbers
 from xdsl_bufferization.transforms.deallocation.builder import FreeBuilder
 
 _INDEX = IndexType()
@@ -50,18 +50,18 @@ def reinterpret(
 ) -> SSAValue:
     """Each entry is made a value where `type_` leaves it dynamic."""
     wanted = BufferType.of(type_)
-    given = ([offset], sizes, strides)
-    known = ((wanted.offset,), wanted.shape, wanted.all_strides)
-    static, dynamic = zip(
-        *(
-            split(
-                [builder.index(i) if n is None else n for i, n in zip(some, numbers, strict=True)]
-            )
-            for some, numbers in zip(given, known, strict=True)
-        ),
-        strict=True,
+
+    def listed(indices: list[Index], known: Numbers) -> tuple[list[int], list[SSAValue]]:
+        dynamic = [builder.index(i) for i, n in zip(indices, known, strict=True) if n is None]
+        return [DYNAMIC_INDEX if n is None else n for n in known], dynamic
+
+    static_offsets, offsets = listed([offset], (wanted.offset,))
+    static_sizes, lengths = listed(sizes, wanted.shape)
+    static_strides, steps = listed(strides, wanted.all_strides)
+    view = memref.ReinterpretCastOp(
+        buffer, offsets, lengths, steps, static_offsets, static_sizes, static_strides, type_
     )
-    return builder.insert(memref.ReinterpretCastOp(buffer, *dynamic, *static, type_)).results[0]
+    return builder.insert(view).results[0]
 
 
 def _times(builder: FreeBuilder, a: Index, b: Index) -> Index:

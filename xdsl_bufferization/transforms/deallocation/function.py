@@ -5,6 +5,7 @@ from typing import cast
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from xdsl_bufferization.analysis.number_sets import NumberSet, difference
 from xdsl_bufferization.analysis.ownership.conventions import Plan, Returns
 from xdsl_bufferization.analysis.ownership.existing_frees import guard_of, has_condition
 from xdsl_bufferization.analysis.ownership.graph import Body, Edge, Flow, Group, Kind, Root, Step
@@ -14,6 +15,7 @@ from xdsl_bufferization.interfaces import BufferType, Flag
 from xdsl_bufferization.transforms.deallocation.builder import FreeBuilder, mark
 from xdsl_bufferization.transforms.deallocation.editor import Editor
 from xdsl_bufferization.transforms.deallocation.flags import Flags, ownership_model
+from xdsl_bufferization.transforms.deallocation.shared_exits import SharedExits
 from xdsl_bufferization.transforms.module_pattern import Erase, erase_unused
 
 
@@ -23,6 +25,7 @@ class FunctionRewrite:
     def __init__(self, plan: Plan, editor: Editor) -> None:
         self._plan, self._editor = plan, editor
         self._flags = Flags(plan, editor)
+        self._exits = SharedExits(plan)
         self._asked: list[Root] = []
         self._frees: list[tuple[Operation | Block, list[Root]]] = []
         self._choices: list[tuple[Operation, list[Flow]]] = []
@@ -39,7 +42,10 @@ class FunctionRewrite:
             for step in body.steps:
                 self._list_step(step)
             for edge, target in body.edges:
-                self._list_edge(edge, target)
+                shared = self._exits.take_frees(body, edge, target)
+                self._list_edge(edge, target, difference(edge.dying, shared))
+        for _, frees, _ in self._exits.ladders():
+            self._asked += self._ours(frees)
 
         self._flags.define(self._asked, self._taken)
         for op, roots in self._taken.items():
@@ -56,6 +62,7 @@ class FunctionRewrite:
                 self._free(builder, root, root.value, self._flags[root])
         self._flags.feed_jumps({(e.op, e.successor): self._leave(e, r) for e, r in self._edges})
         self._complete_unreachable_returns()
+        self._exits.build(self._free_before, erase)
         for op in self._stale_frees:
             self._editor.changed = True
             _erase_free(op, erase)
@@ -105,12 +112,11 @@ class FunctionRewrite:
                 taken[i] = root
                 self._asked.append(root)
 
-    def _list_edge(self, edge: Edge, target: Body | None) -> None:
-        if not edge.dying and not edge.flows and edge.op.name != "func.return":
+    def _list_edge(self, edge: Edge, target: Body | None, dying: NumberSet) -> None:
+        if not dying and not edge.flows:
             return
-        dying = [root for root in self._plan.liveness.members(edge.dying) if root.tracked]
         moved = {flow.source for flow in edge.flows if edge.moves(flow)}
-        left = [root for root in dying if root not in moved and _is_ours(root)]
+        left = [root for root in self._ours(dying) if root not in moved]
         heirs = [root for root in edge.heirs if self._is_handed_over(root)]
         self._asked += left + [root for root in heirs if root not in moved or self._covers(edge)]
         if edge.after:
@@ -122,6 +128,9 @@ class FunctionRewrite:
         elif target and (left or any(root not in moved for root in heirs)):
             _make_room(edge, target.block)
         self._edges.append((edge, left))
+
+    def _ours(self, roots: NumberSet) -> list[Root]:
+        return [root for root in self._plan.liveness.members(roots) if _is_ours(root)]
 
     def _is_handed_over(self, lender: Root) -> bool:
         followed = not lender.group.manual or lender.group in self._flagged_groups
@@ -140,6 +149,10 @@ class FunctionRewrite:
         if not is_allocation and (root.group.has_views or BufferType.of(buffer.type).strides):
             buffer = builder.base(buffer)
         self._editor.free(builder, buffer, flag)
+
+    def _free_before(self, op: Operation, roots: NumberSet) -> None:
+        for root in self._ours(roots):
+            self._free(self._editor.before(op), root, root.value, self._flags[root])
 
     def _free_what_is_not_chosen(self, op: Operation, moved: Sequence[Flow]) -> None:
         builder, model = self._editor.after(op), ownership_model(op)

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, i1
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.ownership.conventions import ModulePlan, Plan, Returns
@@ -108,7 +109,8 @@ def _add_flag_results(plan: Plan, calls: Sequence[Operation]) -> bool:
     function.function_type = FunctionType.from_lists(signature.inputs.data, outputs)
     for call in calls:
         add_receivers(call, flags)
+    empty = [DictionaryAttr({})] * len(flags)
     for op in (function, *calls):
         if isinstance(old := op.properties.get("res_attrs"), ArrayAttr):
-            op.properties["res_attrs"] = ArrayAttr([*old.data, *[DictionaryAttr({})] * len(flags)])
+            op.properties["res_attrs"] = ArrayAttr([*cast(ArrayAttr[Attribute], old), *empty])
     return True
