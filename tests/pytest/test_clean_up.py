@@ -150,6 +150,15 @@ def test_leaves(name):
     assert cleaned(function(STAYS[name])) == write(function(STAYS[name]))
 
 
+def test_an_op_with_many_operands_gets_all_replacements():
+    def use_of(names):
+        return f'"test.use"({", ".join(names)}) : ({", ".join(["i1"] * len(names))}) -> ()'
+
+    names = [f"%same{i}" for i in range(40)]
+    body = "".join(f"{name} = arith.andi %c, %c : i1\n" for name in names)
+    assert cleaned(function(body + use_of(names))) == write(function(use_of(["%c"] * 40)))
+
+
 def test_only_private_constants_that_nothing_names_go():
     text = cleaned(
         read("""

@@ -17,7 +17,8 @@ from xdsl_bufferization.compat.raw_ir import (
     set_results,
     successors_of,
 )
-from xdsl_bufferization.interfaces import Jump
+from xdsl_bufferization.interfaces import Jump, LoopModel
+from xdsl_bufferization.interfaces.registry import model_of
 
 
 def landing(jump: Jump) -> Block | Operation:
@@ -29,10 +30,13 @@ def landing(jump: Jump) -> Block | Operation:
 
 
 def add_receivers(place: Block | Operation, types: Sequence[Attribute]) -> Sequence[SSAValue]:
-    """Appends arguments to a block, or results to an op. Feed them with `add_operands`."""
+    """Adds last receivers to a block or an op. Feed them with `add_operands`."""
     if isinstance(place, Block):
-        arguments = [BlockArgument(t, place, i) for i, t in enumerate(types, len(place.args))]
-        set_arguments(place, [*place.args, *arguments])
+        old, owner = place.args, place.parent_op()
+        model = model_of(owner) if owner is not None and place.prev_block is None else None
+        end = len(old) - (model.arguments_after if isinstance(model, LoopModel) else 0)
+        arguments = [BlockArgument(t, place, i) for i, t in enumerate(types, end)]
+        set_arguments(place, [*old[:end], *arguments, *old[end:]])
         return arguments
     results = [OpResult(t, place, i) for i, t in enumerate(types, len(place.results))]
     set_results(place, [*place.results, *results])
@@ -84,17 +88,22 @@ def _hand_on(changes: Iterable[tuple[Jump, Sequence[SSAValue]]]) -> None:
         op.operands = [*new, *old[done:]]
         if _resize(op, "case_operand_segments", growth[1:]):
             growth = [growth[0], sum(growth[1:])]
-        _resize(op, "operandSegmentSizes", growth)
+        # On an op with regions, other operands may follow those that it hands on.
+        _resize(op, "operandSegmentSizes", growth, following=len(old) - done)
 
 
-def _resize(op: Operation, name: str, growth: Sequence[int]) -> bool:
-    """Adds `growth` to the last entries of a list of segment sizes, if `op` has that list."""
+def _resize(op: Operation, name: str, growth: Sequence[int], following: int = 0) -> bool:
+    """Adds `growth` to the last segment sizes before `following` operands, if `op` has the list."""
     entries = op.properties if name in op.properties else op.attributes
     if name not in entries:
         return False
     array = cast(DenseArrayBase[IntegerType], entries[name])
     sizes = list(array.get_values())
-    for i, more in enumerate(growth, len(sizes) - len(growth)):
+    end = len(sizes)
+    while following > 0 and not successors_of(op):
+        end -= 1
+        following -= sizes[end]
+    for i, more in enumerate(growth, end - len(growth)):
         sizes[i] += more
     entries[name] = DenseArrayBase.from_list(array.elt_type, sizes)
     return True

@@ -29,7 +29,7 @@ from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.clean_up.dimensions import Dimensions
-from xdsl_bufferization.transforms.clean_up.region_values import forward_unchanged
+from xdsl_bufferization.transforms.clean_up.region_values import unchanged
 
 _TAKE_ANY_SHAPE = frozenset[type](
     (memref.LoadOp, memref.StoreOp, memref.DimOp, memref.RankOp, memref.DeallocOp)
@@ -37,12 +37,14 @@ _TAKE_ANY_SHAPE = frozenset[type](
 _TAKE_ANY_LAYOUT = frozenset[type]((memref.CopyOp, *linalg.STRUCTURED_OPS))
 _REPEATABLE = frozenset[type]((arith.ConstantOp, memref.GetGlobalOp, memref.DimOp))
 _CAST_CHAIN_LIMIT = 4
+_FEW_OPERANDS = 32
 
 
 class Folder:
     """Folds the ops of one function, each after those that dominate it."""
 
     def __init__(self) -> None:
+        self._postponed: dict[Operation, dict[SSAValue, SSAValue]] = {}
         self._dimensions = Dimensions()
         self._folds = _FOLDS | {memref.DimOp: self._dimensions.fold}
         self._earlier: dict[Hashable, Operation] = {}
@@ -57,13 +59,31 @@ class Folder:
         self._open.pop(region, None)
         if dominators is not None and (jumps := _branches(dominators.blocks)):
             self._refold(self._dimensions.learn(jumps, None))
+        if not self._open:
+            for op in list(self._postponed):
+                self._catch_up(op)
+
+    def _replace(self, replacements: dict[SSAValue, SSAValue]) -> None:
+        """Setting one operand copies them all, so an op with many takes its changes at once."""
+        for old, new in replacements.items():
+            for use in list(old.uses):
+                if len(operands_of(use.operation)) > _FEW_OPERANDS:
+                    self._postponed.setdefault(use.operation, {})[old] = new
+                else:
+                    use.operation.operands[use.index] = new
+
+    def _catch_up(self, op: Operation) -> None:
+        changes = self._postponed.pop(op)
+        op.operands = [changes.get(value, value) for value in operands_of(op)]
 
     def _fold_ops(self, ops: list[Operation]) -> None:
         for op in ops:
+            if op in self._postponed:
+                self._catch_up(op)
             if (fold := self._folds.get(type(op))) and (simpler := fold(op)) is not None:
                 if isinstance(simpler, int):
                     simpler = self._constant(simpler, op)
-                op.results[0].replace_all_uses_with(simpler)
+                self._replace({op.results[0]: simpler})
                 continue
             if type(op) in _REPEATABLE or is_arithmetic(op):
                 self._reuse_earlier(op)
@@ -84,6 +104,10 @@ class Folder:
 
     def _fold_regions(self, op: Operation, model: RegionModel) -> None:
         if type(op) is scf.IfOp and (condition := constant_of(operands_of(op)[0])) is not None:
+            # An op that goes away with the other branch must not be changed later.
+            for inner in op.walk() if self._postponed else ():
+                if inner in self._postponed:
+                    self._catch_up(inner)
             self._fold_ops(_inline(op, op.regions[0 if condition else 1]))
             return
         if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
@@ -92,17 +116,17 @@ class Folder:
             return
         jumps = model.jumps(op)
         if carries := any(jump.receivers for jump in jumps):
-            forward_unchanged(op, jumps)
+            self._replace(unchanged(op, jumps))
         for region in op.regions:
             self.fold_region(region)
         if carries:
-            forward_unchanged(op, jumps)
+            self._replace(unchanged(op, jumps))
             self._refold(self._dimensions.learn(jumps, op))
 
     def _refold(self, dims: list[Operation]) -> None:
         for dim in dims:
             if (size := self._dimensions.fold(dim)) is not None:
-                dim.results[0].replace_all_uses_with(BufferBuilder(dim, Allocator()).index(size))
+                self._replace({dim.results[0]: BufferBuilder(dim, Allocator()).index(size)})
 
     def _reuse_earlier(self, op: Operation) -> None:
         if op.attributes or (key := _key(op)) is None:
@@ -114,8 +138,7 @@ class Folder:
         here, dominators = self._open.get(home.parent, (None, None))
         visible = here is home or (here and dominators and dominators.dominates(home, here))
         if visible and earlier.result_types == op.result_types:
-            for old, new in zip(op.results, earlier.results, strict=True):
-                old.replace_all_uses_with(new)
+            self._replace(dict(zip(op.results, earlier.results, strict=True)))
         else:
             self._earlier[key] = op
 

@@ -6,7 +6,6 @@ from typing import TypeVar
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufferization.analysis.buffer_flow import block_of
-from xdsl_bufferization.compat.raw_ir import replace_values
 from xdsl_bufferization.interfaces import Jump
 from xdsl_bufferization.transforms.carried_values import remove_receivers
 
@@ -33,11 +32,11 @@ def sole_sources(
     return {target: source for target, source in only.items() if source is not None}
 
 
-def forward_unchanged(op: Operation, jumps: Sequence[Jump]) -> None:
-    """Uses the outer value itself wherever only that one can arrive."""
+def unchanged(op: Operation, jumps: Sequence[Jump]) -> dict[SSAValue, SSAValue]:
+    """For each receiver at which only one outer value can arrive, that value."""
     edges = [edge for jump in jumps for edge in zip(jump.values, jump.receivers, strict=True)]
     found = sole_sources(edges, lambda value: block_of(value).parent_op() is not op)
-    replace_values({old: new for old, new in found.items() if new.type == old.type})
+    return {old: new for old, new in found.items() if new.type == old.type}
 
 
 def drop_unused(jumps: Sequence[Jump]) -> None:
