@@ -21,6 +21,7 @@ class Jump(NamedTuple):
     first: int
     """The index of the operand that goes to the first receiver. The others follow it."""
     receivers: Sequence[SSAValue]
+    """The last arguments or results, but for a loop's `arguments_after`. Passes may add more."""
 
     @property
     def values(self) -> Sequence[SSAValue]:
@@ -65,7 +66,13 @@ class LoopModel(RegionModel):
 
     By default it is shaped as `scf.for`: with N results, its last N operands are the initial
     values, the last N arguments of its block carry them, and its terminator yields the next ones.
+    Where other operands or block arguments follow those, say how many.
     """
+
+    operands_after = arguments_after = 0
+
+    def __init__(self, *, operands_after: int = 0, arguments_after: int = 0) -> None:
+        self.operands_after, self.arguments_after = operands_after, arguments_after
 
     def is_parallel(self, op: Operation) -> bool:
         """Whether iterations may run at the same time."""
@@ -78,10 +85,12 @@ class LoopModel(RegionModel):
     def jumps(self, op: Operation) -> Sequence[Jump]:
         body, count = op.regions[0].first_block, len(op.results)
         assert body is not None
-        carried = body.args[len(body.args) - count :]
+        end = len(body.args) - self.arguments_after
+        carried = body.args[end - count : end]
+        sources = [(op, self.operands_after), *[(last, 0) for last in exits(op.regions[0])]]
         return [
-            Jump(source, target, len(operands_of(source)) - count, receivers)
-            for source in (op, *exits(op.regions[0]))
+            Jump(source, target, len(operands_of(source)) - after - count, receivers)
+            for source, after in sources
             for target, receivers in ((body, carried), (None, op.results))
         ]
 
