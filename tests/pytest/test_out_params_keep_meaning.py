@@ -118,6 +118,10 @@ PROGRAMS = {
     ),
     "repeat, first freed": (PAIR + MAIN.format(f"%p, %q = CALL @f -> (M, M)\n{SUM}FREE %p"), 16),
     "repeat, second freed": (PAIR + MAIN.format(f"%p, %q = CALL @f -> (M, M)\n{SUM}FREE %q"), 16),
+    "repeat, read in a later block": (
+        PAIR + MAIN.format(f"%p, %q = CALL @f -> (M, M)\ncf.br ^next\n^next: {SUM}FREE %q"),
+        16,
+    ),
     "repeat, either freed": (
         PAIR
         + MAIN.format(
@@ -197,11 +201,14 @@ def test_values_stay_and_nothing_leaks(name):
     assert not returns_buffers(transformed(text, PLAIN))
 
 
-def test_public_result_is_freed_only_where_it_is_new():
-    text = """func.func @main(SCALARS, %given: M) -> M {
-        %m = scf.if %c -> M { scf.yield %given : M } else { %a = NEW %x
-        scf.yield %a : M }
-        return %m : M }"""
+@pytest.mark.parametrize("other", ["%given", "%table"])
+def test_public_result_is_freed_only_where_it_is_new(other):
+    text = f"""memref.global "private" constant @table : M = dense<[1, 2, 3, 4]>
+        func.func @main(SCALARS, %given: M) -> M {{
+        %table = memref.get_global @table : M
+        %m = scf.if %c -> M {{ scf.yield {other} : M }} else {{ %a = NEW %x
+        scf.yield %a : M }}
+        return %m : M }}"""
     pass_ = BufferResultsToOutParamsPass(modify_public_functions=True)
     assert not returns_buffers(transformed(text, pass_), "main")
     assert checked(text, pass_, ", _").after.copied == 16

@@ -1,9 +1,9 @@
-"""Whose memory a buffer may be, as its function sees it."""
+"""Whose memory a buffer may be, as its function sees it. Its own stack does not count."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdsl.ir import BlockArgument, OpResult, SSAValue
+from xdsl.ir import Attribute, BlockArgument, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.propagation import Propagation
 from xdsl_bufferization.compat.raw_ir import operands_of
@@ -12,24 +12,33 @@ from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.data import AllocationModel, CloneModel, Model, ViewModel
 from xdsl_bufferization.interfaces.types import is_buffer
 
+_MOST_GLOBALS = 16
+
 
 class Origin(NamedTuple):
     new: bool = False
     """It may be heap memory that the function or a callee allocated."""
     shared: bool = False
-    """It may be a global, on the stack, or loaded from another buffer."""
+    """It may be other memory, such as a loaded buffer, that no address can be compared with."""
     unknown: bool = False
     """It may come from an op or a function that nothing is known of."""
     arguments: int = 0
     """One bit for each argument that it may be a view of."""
+    globals: frozenset[tuple[str, Attribute]] = frozenset()
+    """The name and type of each global that it may be a view of."""
     same_as: int | None = None
     """The argument that it always is, but for casts."""
     alignment: int = 0
     """The greatest that one of its allocations asks for."""
 
     @property
+    def borrowed(self) -> bool:
+        """Whether it may be memory that has other names outside the function."""
+        return bool(self.shared or self.arguments or self.globals)
+
+    @property
     def always_new(self) -> bool:
-        return not (self.shared or self.unknown or self.arguments)
+        return not (self.borrowed or self.unknown)
 
 
 def set_bits(mask: int) -> Iterator[int]:
@@ -45,11 +54,14 @@ class Origins(Propagation[Origin]):
         return is_buffer(value)
 
     def meet(self, one: Origin, other: Origin) -> Origin:
+        globals_ = one.globals | other.globals
+        shared = one.shared or other.shared or len(globals_) > _MOST_GLOBALS
         return Origin(
             one.new or other.new,
-            one.shared or other.shared,
+            shared,
             one.unknown or other.unknown,
             one.arguments | other.arguments,
+            frozenset() if shared else globals_,
             one.same_as if one.same_as == other.same_as else None,
             max(one.alignment, other.alignment),
         )
@@ -64,9 +76,14 @@ class Origins(Propagation[Origin]):
         op = result.op
         if isinstance(model, ViewModel) and is_buffer(source := operands_of(op)[0]):
             origin = self.facts[source]
+            if type(op) is memref.ViewOp and origin.borrowed:
+                # Its address differs from that of its source.
+                origin = origin._replace(shared=True, globals=frozenset())
             return origin if type(op) is memref.CastOp else origin._replace(same_as=None)
-        if isinstance(model, AllocationModel) and not model.on_stack(op):
-            return Origin(new=True, alignment=model.alignment(op) or 0)
+        if isinstance(model, AllocationModel):
+            return Origin(new=not model.on_stack(op), alignment=model.alignment(op) or 0)
+        if type(op) is memref.GetGlobalOp:
+            return Origin(globals=frozenset({(op.name_.string_value(), result.type)}))
         if isinstance(model, CloneModel):
             return Origin(new=True, alignment=AllocationModel().alignment(op) or 0)
         if model is None or isinstance(model, CallModel):

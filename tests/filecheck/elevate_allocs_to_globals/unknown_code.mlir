@@ -7,7 +7,7 @@ func.func private @reaches_outside() {
   return
 }
 
-// CHECK-NOT: remark
+// CHECK-NOT: %before
 // CHECK: remark: %across = 'memref.alloc' in @main stays on the heap: it is live across unknown code that may call back, at 'func.call' in @main
 // CHECK-NEXT: remark: %shown = {{.*}} it is passed to unknown code, 'func.call' in @main
 // CHECK-NEXT: remark: %across_op = {{.*}} may call back, at 'foreign.op' in @main

@@ -165,6 +165,7 @@ class Plan:
             self._callers[scope] = _Caller(scope, self._module)
         caller, owners = self._callers[scope], dict[int, SSAValue]()
         is_owned = any(call.results[index] in caller.passed_on for index in kin)
+        is_one = len(set(kin.values())) == 1
         for index, first in kin.items():
             result, stand_in = call.results[index], None
             if (origin := origins.get(index)) is None:
@@ -172,7 +173,7 @@ class Plan:
                     raise _MustStay(f"result {index} is unranked, and may alias another")
                 continue
             end = caller.end_of_use(result)
-            shows = bool(origin.arguments or origin.shared) and caller.is_written_later(result)
+            shows = origin.borrowed and caller.is_written_later(result)
             if end is not None and not shows:
                 if self._adds_frees and (is_owned or not origin.always_new):
                     plan.free_before[result] = end
@@ -187,7 +188,7 @@ class Plan:
                     plan.free_before[result] = cast(Operation, call.next_op)
             elif shows:
                 raise _MustStay(f"result {index} shows memory that a caller goes on to write")
-            elif self._frees and not (origin.always_new and result in caller.passed_on):
+            elif self._frees and not (origin.always_new and (is_one or result in caller.passed_on)):
                 raise _MustStay(f"a caller hands on result {index} and may not own it")
 
     def _destination(self, function: func.FuncOp, index: int, origin: Origin) -> Destination:

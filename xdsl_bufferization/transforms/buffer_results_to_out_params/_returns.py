@@ -35,6 +35,8 @@ def free_copied(
         if not origin.new or origin.shared or origin.unknown or root in others:
             continue
         rivals = dict.fromkeys([*others, *(arguments[i] for i in set_bits(origin.arguments))])
+        for name, type_ in sorted(origin.globals, key=lambda entry: entry[0]):
+            rivals[builder.insert(memref.GetGlobalOp(name, type_)).memref] = None
         frees.append((root, _differs(root, list(rivals), builder)))
         others[root] = None
     for root, condition in frees:
