@@ -71,6 +71,20 @@ def test_nested_parallel_iterations_with_steps_get_bytes_of_their_own():
     assert costs(text) == (1, 2 * 2 * (16 + 3 * 8))
 
 
+def test_parts_that_would_multiply_the_memory_are_made_only_under_a_limit():
+    text = main(f"scf.forall (%i) in (10) {{ {make('a', '512xf32')} {make('b', '256xf32')} }}")
+    assert costs(text) == (10, 2048)
+    after = check_buffers(text, "plan-buffers{max-bytes=20480}").after
+    assert (after.allocs, after.peak) == (1, 20480)
+
+
+def test_in_bufferize_a_result_holds_a_temporary_until_it_is_needed():
+    full = make("a", "4x4xf32") + make("b", "64xf32") + use("a", "4x4xf32") + use("b", "64xf32")
+    end = make("c", "16xf64") + make("r", "32xf32") + use("c", "16xf64")
+    after = check_buffers(main(full, end, returns=("r", "32xf32")), "bufferize{arena=true}").after
+    assert (after.allocs, after.peak) == (2, 256 + 128)
+
+
 @pytest.mark.parametrize(("n", "m", "peak"), [(3, 50, 200 + 12), (50, 3, 400), (0, 0, 0)])
 def test_dynamic_sizes_share_one_allocation_whichever_is_larger(n: int, m: int, peak: int):
     body = [make("a", "?xf32", "%n"), brief("b", "?xf32", "%m"), brief("c", "?xf32", "%n")]
