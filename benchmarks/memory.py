@@ -19,7 +19,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 PIPELINES = ("bufferize", "bufferize{arena=true}")
 
 _ELIMINATE, _SHORTEN = "--eliminate-empty-tensors", "--optimize-allocation-liveness"
-_MLIR_PASSES = (
+MLIR_PASSES = (
     _ELIMINATE,
     "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map",
@@ -62,7 +62,7 @@ def find_mlir_opt() -> str | None:
 def mlir_costs(text: str, mlir_opt: str) -> Costs:
     outputs: dict[str, None] = {}
     for left_out in _LEFT_OUT:
-        command = [mlir_opt, *(flag for flag in _MLIR_PASSES if flag not in left_out)]
+        command = [mlir_opt, *(flag for flag in MLIR_PASSES if flag not in left_out)]
         done = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
         outputs[done.stdout] = None
     args = re.findall(r"^// ARGS:(.*)$", text, re.MULTILINE)

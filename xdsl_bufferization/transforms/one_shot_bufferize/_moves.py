@@ -117,7 +117,7 @@ def _around(part: Slice, shape: Numbers) -> list[Slice] | None:
     sizes, whole = static(part.sizes), product(shape)
     if whole is None or None in offsets or None in sizes or set(part.strides) != {1}:
         return None
-    if 8 * (product(sizes) or 0) < whole:
+    if 4 * (product(sizes) or 0) < whole:
         return None
     boxes: list[Slice] = []
     starts, extents = [0] * len(shape), cast(list[int], list(shape))

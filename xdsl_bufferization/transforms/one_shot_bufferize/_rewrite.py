@@ -18,7 +18,14 @@ from xdsl_bufferization.compat.raw_ir import (
     set_results,
 )
 from xdsl_bufferization.dialects import bufferization, scf, tensor
-from xdsl_bufferization.interfaces import BufferType, ChoiceModel, Jump, Model, NewTensorModel
+from xdsl_bufferization.interfaces import (
+    Access,
+    BufferType,
+    ChoiceModel,
+    Jump,
+    Model,
+    NewTensorModel,
+)
 from xdsl_bufferization.interfaces.builder import segment_sizes
 from xdsl_bufferization.interfaces.control import CallModel, ControlModel
 from xdsl_bufferization.interfaces.types import is_tensor
@@ -153,7 +160,34 @@ class Rewrite:
         elif isinstance(model, CallModel):
             self._call(op)
         elif not (isinstance(model, ToBufferModel) and self._program.stays_tensor(op.operands[0])):
-            self._replace(op, self._build(op, model, self._operands(op)))
+            operands, last_old = self._operands(op), op.prev_op
+            build = self._build_on_dense if model.dense_operands(op) else self._build
+            self._replace(op, build(op, model, operands))
+            if op.attributes and (new := op.prev_op) is not None and new is not last_old:
+                _pass_on_attributes(op, new)
+
+    def _build_on_dense(
+        self, op: Operation, model: Model, operands: list[SSAValue]
+    ) -> Sequence[SSAValue]:
+        """Puts a temporary in place of each buffer whose layout the op cannot take."""
+        builder, accesses = self._builder(op), model.accesses(op)
+        rule = "its op needs the identity layout"
+        originals: dict[SSAValue, SSAValue] = {}
+        written: list[SSAValue] = []
+        for index in model.dense_operands(op):
+            buffer = operands[index]
+            if not is_tensor(op.operands[index]) or BufferType.of(buffer.type).is_identity:
+                continue
+            operands[index] = dense = builder.allocate_like(buffer)
+            originals[dense] = buffer
+            if accesses[index] != Access.OVERWRITE or model.part(op, index) is not None:
+                builder.copy(buffer, dense, rule)
+            if Access.WRITE in accesses[index]:
+                written.append(dense)
+        values = self._build(op, model, operands)
+        for dense in written:
+            builder.copy(dense, originals[dense], rule)
+        return [originals.get(value, value) for value in values]
 
     def _build(self, op: Operation, model: Model, operands: list[SSAValue]) -> Sequence[SSAValue]:
         builder, types = self._builder(op), self._plan.types
@@ -283,6 +317,13 @@ class Rewrite:
                 operands[1] = self._buffers[outputs[cast(BlockArgument, op.operands[1])]]
                 self._program.models[op].bufferize(op, operands, self._made(op))
         self._replaced += inserts
+
+
+def _pass_on_attributes(old: Operation, new: Operation) -> None:
+    """An attribute with a dialect prefix belongs to some other tool, and not to the op's kind."""
+    for name, value in old.attributes.items():
+        if "." in name and not name.startswith("bufferization."):
+            new.attributes.setdefault(name, value)
 
 
 def _drop_shared_outputs(op: scf.ForallOp) -> None:

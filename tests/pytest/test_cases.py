@@ -1,0 +1,42 @@
+"""Runs each program of `tests/cases` through its pipeline, and checks what its header states.
+
+`// PASSES:` is the pipeline, `// ARGS: a, b -> r, s` one run with its results, and
+`// AT-MOST:` bounds the costs of every run.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+from ir_text import context, read, write
+from xdsl.passes import PassPipeline
+
+from xdsl_bufferization.tools.check_buffers import check_buffers
+from xdsl_bufferization.universe import UNIVERSE
+
+CASES = sorted((Path(__file__).parent.parent / "cases").glob("*/*.mlir"))
+
+
+def header(text, key):
+    return [line.strip() for line in re.findall(rf"^// {key}:(.*)$", text, re.MULTILINE)]
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_case(path):
+    text = path.read_text()
+    pipeline = next(iter(header(text, "PASSES")), "bufferize")
+    if not (lines := header(text, "ARGS")):
+        module = read(text)
+        PassPipeline.parse_spec(UNIVERSE.all_passes, pipeline).apply(context(), module)
+        module.verify()
+        assert "tensor<" not in write(module)
+        return
+    bounds = dict(bound.split("=") for line in header(text, "AT-MOST") for bound in line.split())
+    first = check_buffers(text, pipeline, context=context())
+    for line, report in zip(lines, (first, *first.others), strict=True):
+        if stated := line.partition("->")[2]:
+            assert list(report.after.results) == pytest.approx(
+                [float(n) for n in stated.split(",")]
+            )
+        for cost, bound in bounds.items():
+            assert getattr(report.after, cost) <= int(bound), cost
