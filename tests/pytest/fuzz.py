@@ -7,6 +7,7 @@ import sys
 import time
 from collections import defaultdict
 from multiprocessing import Pool
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -59,7 +60,7 @@ def main(argv: list[str] | None = None) -> int:
     seeds = range(options.seed, options.seed + options.programs)
     groups: dict[str, list[Failure]] = defaultdict(list)
     refused = failed = 0
-    with Pool(options.jobs) as pool:
+    with (Pool if options.jobs > 1 else ThreadPool)(options.jobs) as pool:
         jobs = [(seed, options.kind, options.pipeline) for seed in seeds]
         for done, outcome in enumerate(pool.imap(attempt, jobs, chunksize=10), 1):
             refused += outcome is False

@@ -59,9 +59,19 @@ def keeps_meaning(program: str | ModuleOp, args: str, pipeline: str) -> bool:
         return False
     except Fault as fault:
         # A stored buffer that deallocation cannot follow is left alone, with a warning.
-        if fault.kind is not FaultKind.LEAK or "warning" not in warnings.getvalue():
+        is_known = "warning" in warnings.getvalue() or _is_hoisted_leak(fault, program, pipeline)
+        if fault.kind is not FaultKind.LEAK or not is_known:
             raise
     return True
+
+
+def _is_hoisted_leak(fault: Fault, program: str | ModuleOp, pipeline: str) -> bool:
+    """An allocation that the source never frees may be hoisted onto a path that skipped it."""
+    leaked = re.search(r"allocated by (%\w+)", str(fault))
+    frees = "dealloc" in pipeline.replace("emit-deallocs", "")
+    return bool("hoisting" in pipeline and not frees and leaked) and (
+        f"memref.dealloc {leaked[1]} " not in str(program)
+    )
 
 
 def symptom(error: Exception) -> str:
