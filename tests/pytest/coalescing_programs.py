@@ -286,8 +286,10 @@ class Generator:
     def starts(self, count: int) -> list[Buffer]:
         starts = []
         for _ in range(count):
-            if self.random.random() < 0.6:
+            if self.random.random() < 0.5:
                 self.elementwise(self.pick_state())
+            elif self.random.random() < 0.4:
+                self.scope.append(self.fill(self.allocate((4, 4))))
             starts.append(self.pick_state())
             if self.random.random() < 0.7 and starts[-1].root and len(self.scope) > 3:
                 self.scope = self.scope[:3] + [b for b in self.scope[3:] if b != starts[-1]]
@@ -340,7 +342,11 @@ class Generator:
         self.scope += results
 
     def ops(self, count: int) -> None:
-        kinds = [self.elementwise] * 5 + [self.insert] * 2 + [self.clone, self.call, self.new_fill]
+        kinds = (
+            [self.elementwise] * 5
+            + [self.insert] * 2
+            + [self.clone, self.call, self.call, self.new_fill]
+        )
         kinds += [self.update, self.pad, self.concatenate, self.view, self.reshape]
         if self.depth < 2:
             kinds += [

@@ -63,10 +63,32 @@ def test_source_is_flattened_so_it_must_stay_contiguous():
     assert coalesced(body, PADDED) == (2, 64)
 
 
-def test_source_is_passed_to_a_function_that_wants_its_layout():
-    callee = "func.func private @f(%x: M, %y: M) {\n mix %x %y\n return }"
-    body = f"new %a\n func.call @f(%in, %a) : (M, M) -> () {PAD} {RETURN_PAD}"
-    assert coalesced(body, PADDED, callee) == (2, 64)
+@pytest.mark.parametrize(("visibility", "costs"), [("private", (1, 0)), ("", (2, 64))])
+def test_source_is_made_by_a_function(visibility: str, costs: tuple[int, int]):
+    callees = f"""
+        func.func {visibility} @inner(%x: M, %y: M) {{\n mix %x %y\n return }}
+        func.func private @f(%x: M, %y: M) {{
+          func.call @inner(%x, %y) : (M, M) -> ()
+          return
+        }}"""
+    calls = "func.call @f(%in, %out) : (M, M) -> ()\n func.call @f(%out, %a) : (M, M) -> ()"
+    assert coalesced(f"new %a\n {calls} {PAD} {RETURN_PAD}", PADDED, callees) == costs
+
+
+@pytest.mark.parametrize(("first", "allocs"), [("4x4", 1), ("8x8", 2)])
+def test_chain_moves_into_the_pad_unless_that_raises_the_peak(first: str, allocs: int):
+    old = f"memref<{first}xi32>"
+    body = f"""
+        %old = memref.alloc() : {old}
+        linalg.fill ins(%one : i32) outs(%old : {old})
+        new %b
+        mix %in %b
+        %x = memref.load %old[%c0, %c0] : {old}
+        memref.store %x, %b[%c0, %c0] : M
+        new %a
+        step %b %a
+        {PAD} {RETURN_PAD}"""
+    assert coalesced(body, PADDED) == (1 + allocs, 0)
 
 
 def test_reshaped_source_goes_into_a_row():

@@ -35,6 +35,17 @@ def test_initial_state_is_read_in_each_iteration():
     assert coalesced(f"{START} {loop('%s', step)} mix %r %out") == (2, 0)
 
 
+def test_shared_fill_is_made_again_for_each_loop():
+    loops = loop("%zero", update("step"), "%t") + loop("%zero", update("mix"))
+    body = f"new %zero\n fill %zero\n {loops} copy %t %out\n return %r : M"
+    assert coalesced(body, "-> M") == (2, 0)
+
+
+def test_shared_fill_that_a_loop_writes():
+    loops = loop("%zero", f"step %a %a\n {update('step')}", "%t") + loop("%zero", update("step"))
+    assert coalesced(f"new %zero\n fill %zero\n {loops} mix %t %out\n mix %r %in") == (3, 0)
+
+
 def test_old_state_is_dead_before_the_new_one_is_written():
     step = f"mix %a %out\n {update('mix', '%out')}"
     assert coalesced(f"{START} {loop('%s', step)} return %r : M", "-> M") == (1, 0)

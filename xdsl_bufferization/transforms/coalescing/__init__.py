@@ -17,9 +17,12 @@ from xdsl_bufferization.interfaces import Allocator, DestinationModel
 from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.coalescing.elementwise import Elementwise
+from xdsl_bufferization.transforms.coalescing.filled_starts import fill_starts_again
 from xdsl_bufferization.transforms.coalescing.memory import Memory, allocation_model
 from xdsl_bufferization.transforms.coalescing.merging import Merger
+from xdsl_bufferization.transforms.coalescing.parameters import Parameters
 from xdsl_bufferization.transforms.coalescing.rings import Rings
+from xdsl_bufferization.transforms.coalescing.webs import Flows
 
 __all__: list[str] = []
 
@@ -48,20 +51,33 @@ def coalesce_buffers(
     analysis = ModuleAliases(module)
     calls, elementwise = analysis.calls, Elementwise(analysis.calls.callee)
     constants = _constants(calls.scopes)
-    for function in chain.from_iterable(calls.components):
+    parameters, callees_first = Parameters(calls), list(chain.from_iterable(calls.components))
+    for function in callees_first:
         if not isinstance(function, func.FuncOp) or not has_body(function):
             continue
         aliases = analysis.of(function)
         if aliases.order.unreachable or not _has_work(aliases):
             continue
-        hands_on = any(group.allocations and len(group.roots) > 1 for group in aliases.groups)
-        if hands_on and Rings(aliases, elementwise, allocator).run():
-            analysis.forget(function)
-            aliases = analysis.of(function)
+        if any(group.allocations and len(group.roots) > 1 for group in aliases.groups):
+            aliases = _make_rings(function, analysis, elementwise, allocator)
         memory = Memory(aliases, _shared_roots(function, aliases, overlapping, constants))
-        Merger(memory, elementwise, allocator).run()
+        Merger(memory, elementwise, parameters, allocator).run()
         if calls.calls_to[function] and function not in calls.recursive:
             elementwise.summarize(function, memory)
+    parameters.finish(reversed(callees_first), allocator)
+
+
+def _make_rings(
+    function: func.FuncOp, analysis: ModuleAliases, elementwise: Elementwise, allocator: Allocator
+) -> Aliases:
+    """Gives the analysis of the function as it is afterwards."""
+    flows = Flows(analysis.of(function))
+    if fill_starts_again(flows, allocator):
+        analysis.forget(function)
+        flows = Flows(analysis.of(function))
+    if Rings(flows, elementwise, allocator).run():
+        analysis.forget(function)
+    return analysis.of(function)
 
 
 def _has_work(aliases: Aliases) -> bool:

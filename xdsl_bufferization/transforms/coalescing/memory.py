@@ -3,16 +3,25 @@
 Invariant: two touches that may meet in memory are on one `Timeline`.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Container, Sequence
+from itertools import accumulate
 from typing import cast
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator, is_side_effect_free
 
 from xdsl_bufferization.analysis.aliases import Aliases, Group
+from xdsl_bufferization.analysis.sizes import static_bytes
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import func
-from xdsl_bufferization.interfaces import Access, AllocationModel, Allocator, BufferType
+from xdsl_bufferization.interfaces import (
+    Access,
+    AllocationModel,
+    Allocator,
+    BufferType,
+    DestinationModel,
+)
 from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.transforms.coalescing.places import Place, Places
@@ -20,6 +29,7 @@ from xdsl_bufferization.transforms.coalescing.timeline import POSITION, Timeline
 
 PINNED = Access.FREE | Access.INVARIANT
 """Memory that the program frees, or promises not to change, takes part in no merge."""
+_UNKNOWN_BYTES = 1 << 64
 
 
 class Memory:
@@ -119,6 +129,28 @@ class Memory:
             staying.add(touch)
         if guest in self.returned:
             self.returned.add(host)
+
+
+class Deaths:
+    """When the new buffers of a function are last touched."""
+
+    def __init__(self, memory: Memory) -> None:
+        deaths = sorted(
+            (timeline.touches[-1].position, static_bytes(root.type) or _UNKNOWN_BYTES)
+            for root, timeline in memory.timeline.items()
+            if root in memory.new and timeline.touches
+        )
+        self._positions = [position for position, _ in deaths]
+        self._totals = list(accumulate((size for _, size in deaths), initial=0))
+
+    def bytes_between(self, start: float, end: float) -> int:
+        low, high = bisect_left(self._positions, start), bisect_right(self._positions, end)
+        return self._totals[high] - self._totals[low]
+
+
+def fill_value(op: Operation) -> SSAValue | None:
+    model = model_of(op)
+    return model.fill_value(op) if isinstance(model, DestinationModel) else None
 
 
 def allocation_model(root: SSAValue) -> AllocationModel | None:

@@ -4,16 +4,19 @@ A copy or an elementwise op joins two buffers. One of them, the guest, is an all
 into the place of the other, the host. Invariant: while the guest is in use, nothing else writes
 that place, and whatever else reads it finds the same contents as before.
 
-A backward sweep moves sources into their targets, and a forward sweep moves targets into their
-sources. So a chain grows from one end, and each buffer moves at most once in a sweep.
+Three sweeps do it. The first, backward, moves the sources of copies into their targets. The second,
+forward, moves new outputs over inputs that die. The third, backward, moves such a whole chain into
+the output of its last op. Chains grow from one end, so a buffer moves at most once in a sweep.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import cast
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.traits import is_side_effect_free
 
+from xdsl_bufferization.analysis.sizes import static_bytes
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces import (
     AllocationModel,
@@ -27,7 +30,14 @@ from xdsl_bufferization.interfaces.data import GlobalModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.coalescing.elementwise import MOST_INPUTS, Elementwise
-from xdsl_bufferization.transforms.coalescing.memory import Memory, ancestor_in, may_replace
+from xdsl_bufferization.transforms.coalescing.memory import (
+    Deaths,
+    Memory,
+    ancestor_in,
+    fill_value,
+    may_replace,
+)
+from xdsl_bufferization.transforms.coalescing.parameters import Parameters
 from xdsl_bufferization.transforms.coalescing.places import Place
 from xdsl_bufferization.transforms.coalescing.substitution import Substitution
 from xdsl_bufferization.transforms.coalescing.timeline import Touch
@@ -38,8 +48,11 @@ _MOST_MOVED = 64
 
 
 class Merger:
-    def __init__(self, memory: Memory, elementwise: Elementwise, allocator: Allocator) -> None:
+    def __init__(
+        self, memory: Memory, elementwise: Elementwise, parameters: Parameters, allocator: Allocator
+    ) -> None:
         self._memory = memory
+        self._call_takes = parameters.takes
         self._places = memory.places
         self._elementwise = elementwise
         self._allocator = allocator
@@ -51,14 +64,17 @@ class Merger:
             if isinstance(model, _JOINING) and sum(map(is_buffer, operands_of(op))) > 1:
                 joins.append((op, isinstance(model, CopyModel)))
         for op, is_copy in reversed(joins):
-            if not is_copy:
-                self._inputs_into_outputs(op)
-            elif self._is_idle(op) or self._source_into_target(op, 0, 1, is_copy=True):
+            if is_copy and (self._is_idle(op) or self._source_into_target(op, 0, 1, is_copy=True)):
                 self._erase_copy(op)
         for op, is_copy in joins:
             if not is_copy:
                 self._outputs_over_inputs(op)
             elif op.parent and (self._is_idle(op) or self._target_into_source(op)):
+                self._erase_copy(op)
+        for op, is_copy in reversed(joins):
+            if not is_copy:
+                self._inputs_into_outputs(op)
+            elif op.parent and self._is_idle(op):
                 self._erase_copy(op)
 
     def _is_idle(self, copy: Operation) -> bool:
@@ -74,16 +90,20 @@ class Merger:
         copy.erase()
 
     def _dying_inputs(self, op: Operation) -> list[int]:
-        """The operands that are all of a new buffer, which `op` is the last to touch."""
+        """The operands that are all of a new buffer which `op` is the last to touch, oldest first.
+
+        Going on in the oldest gives few long lifetimes and many short ones, which pack best.
+        """
         memory = self._memory
-        return [
-            index
+        found = [
+            (memory.timeline[place.root].touches[0].position, index)
             for index, value in enumerate(operands_of(op))
             if is_buffer(value)
             and (place := self._places.of(value)).is_whole
             and place.root in memory.new
             and memory.is_last_use(place.root, op)
         ]
+        return [index for _, index in sorted(found)]
 
     def _reads_in_place(self, reads: Sequence[Touch] | None, place: Place, write: Touch) -> bool:
         """Whether the output that `write` sets may lie at `place`, for all that `reads` need."""
@@ -100,28 +120,43 @@ class Merger:
         is_read = reads is not None and any(read.operand == source for read in reads)
         return is_read and self._reads_in_place(reads, place, Touch(position, op, output, True))
 
-    # Backward: compute a value where it is going.
+    # Compute a value where it is going.
 
     def _inputs_into_outputs(self, op: Operation) -> None:
-        """Builds a dying input in an output that exists by then, so that it needs no memory."""
-        memory = self._memory
+        """Builds dying inputs in the outputs, so that they need no memory of their own."""
         if not (inputs := self._dying_inputs(op)):
             return
         for output in self._elementwise.outputs(op):
-            if not is_buffer(operands_of(op)[output]):
+            if not is_buffer(target := operands_of(op)[output]):
                 continue
-            exists_from = memory.defined_at(self._places.of(operands_of(op)[output]).root)
+            host = self._places.of(target).root
             for source in inputs[:MOST_INPUTS]:
                 guest = self._places.of(operands_of(op)[source]).root
                 if (
-                    guest in memory.private
-                    and exists_from < memory.timeline[guest].touches[0].position
-                    and memory.is_last_use(guest, op)
+                    guest is not host
+                    and self._memory.is_last_use(guest, op)
+                    and self._keeps_peak(guest, host)
                     and self._may_overwrite(op, source, output)
                     and self._source_into_target(op, source, output, is_copy=False)
                 ):
                     inputs.remove(source)
                     break
+
+    def _keeps_peak(self, guest: SSAValue, host: SSAValue) -> bool:
+        """Whether the host may exist from the guest's start on.
+
+        Now both exist at once when the host is made. That moment needs at least as much as any
+        moment would then, if what dies in between is no larger than the guest.
+        """
+        memory = self._memory
+        start, made = memory.timeline[guest].touches[0].position, memory.defined_at(host)
+        return made < start or self._deaths.bytes_between(start, made) <= (
+            static_bytes(guest.type) or -1
+        )
+
+    @cached_property
+    def _deaths(self) -> Deaths:
+        return Deaths(self._memory)
 
     def _source_into_target(self, op: Operation, source: int, output: int, is_copy: bool) -> bool:
         memory, block = self._memory, op.parent
@@ -140,7 +175,7 @@ class Merger:
             return False
         if (moves := self._moves_before(anchor, target, fills, guest)) is None:
             return False
-        substitution = Substitution(cast(OpResult, guest), value, target)
+        substitution = Substitution(cast(OpResult, guest), value, target, self._call_takes)
         if not substitution.is_possible:
             return False
         for moved in moves:
@@ -201,7 +236,7 @@ class Merger:
         fills = touches[len(reads) :]
         for count, fill in enumerate(fills):
             filled = memory.place_of(fill)
-            if filled is None or fill.op.parent is not op.parent or _fill_value(fill.op) is None:
+            if filled is None or fill.op.parent is not op.parent or fill_value(fill.op) is None:
                 return None
             # It passes nothing that it overlaps, but for the fills that move along with it.
             passed = host.overlapping(filled, memory.start(anchor), fill.position)
@@ -228,7 +263,7 @@ class Merger:
         memory = self._memory
         moves = dict.fromkeys(fill.op for fill in fills)
         needed = [target, *(value for op in moves for value in operands_of(op))]
-        needed += [value for op in moves if (value := _fill_value(op))]
+        needed += [value for op in moves if (value := fill_value(op))]
         limit = memory.start(anchor)
         for value in needed:
             if value is guest:
@@ -245,7 +280,7 @@ class Merger:
             needed += operands_of(value.op)
         return sorted(moves, key=memory.start)
 
-    # Forward: write over what dies.
+    # Write over what dies.
 
     def _outputs_over_inputs(self, op: Operation) -> None:
         if not (inputs := self._dying_inputs(op)):
@@ -277,7 +312,7 @@ class Merger:
         place = self._places.of(value)
         if not self._may_move(guest, place, op):
             return False
-        substitution = Substitution(cast(OpResult, guest), guest, value)
+        substitution = Substitution(cast(OpResult, guest), guest, value, self._call_takes)
         if not substitution.is_possible:
             return False
         for view in substitution.views:
@@ -304,11 +339,6 @@ class Merger:
             if host_end.position < guest_end.position:
                 return False
         return self._stay_equal(guest, place, copy) and self._replace_output(copy, 0, 1)
-
-
-def _fill_value(op: Operation) -> SSAValue | None:
-    model = model_of(op)
-    return model.fill_value(op) if isinstance(model, DestinationModel) else None
 
 
 def _is_movable(op: Operation) -> bool:

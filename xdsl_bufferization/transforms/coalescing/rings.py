@@ -10,7 +10,6 @@ from typing import NamedTuple, cast
 
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufferization.analysis.aliases import Aliases
 from xdsl_bufferization.analysis.sizes import Size, Sizes
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import func
@@ -38,13 +37,13 @@ class _Plan(NamedTuple):
 
 
 class Rings:
-    def __init__(self, aliases: Aliases, elementwise: Elementwise, allocator: Allocator) -> None:
-        self._flows = Flows(aliases)
-        self._order = aliases.order
+    def __init__(self, flows: Flows, elementwise: Elementwise, allocator: Allocator) -> None:
+        self._flows = flows
+        self._order = flows.order
         self._elementwise = elementwise
         self._allocator = allocator
         self._sizes = Sizes()
-        self._mover = Mover(aliases.order)
+        self._mover = Mover(flows.order)
         self._rotation = Rotation()
         self._done: dict[SSAValue, None] = {}
         self._spares: dict[SSAValue, Sequence[SSAValue]] = {}

@@ -1,11 +1,11 @@
 """Rewrites allocations into the members of a ring, which loops and branches hand on."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import cast
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.compat.raw_ir import replace_values
 from xdsl_bufferization.interfaces import Jump, LoopModel
 from xdsl_bufferization.interfaces.control import ControlModel
 from xdsl_bufferization.interfaces.registry import model_of
@@ -72,7 +72,7 @@ class Rotation:
                 rings.update(self.rotate(op, nested))
 
     def finish(self, allocations: Collection[SSAValue]) -> None:
-        _replace(self._replacements)
+        replace_values(self._replacements)
         owners = dict.fromkeys(map(_defining_op, self._needless))
         for op in owners:
             if op.regions:
@@ -102,12 +102,6 @@ def _receive(place: Block | Operation, rings: RingOf) -> RingOf:
     return {web: [next(receivers) for _ in ring] for web, ring in rings.items()}
 
 
-def _replace(replacements: Mapping[SSAValue, SSAValue]) -> None:
-    """Sets the operands of each user once, however many of them change."""
-    for op in dict.fromkeys(use.operation for value in replacements for use in value.uses):
-        op.operands = [replacements.get(value, value) for value in operands_of(op)]
-
-
 def _merge_twins(op: Operation) -> bool:
     """Carries a buffer once where the state and a ring member always get the same values."""
     jumps = _jumps(op)
@@ -123,6 +117,6 @@ def _merge_twins(op: Operation) -> bool:
         for receiver, key in sources.items()
         if (twin := first.setdefault(tuple(key), receiver)) is not receiver
     }
-    _replace(twins)
+    replace_values(twins)
     remove_receivers(jumps, twins)
     return bool(twins)

@@ -1,6 +1,6 @@
 """Puts another buffer, of any layout, in the place of an allocation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import cast
 
@@ -14,18 +14,24 @@ from xdsl_bufferization.interfaces.control import CallModel, ControlModel
 from xdsl_bufferization.interfaces.data import ChoiceModel, CloneModel
 from xdsl_bufferization.interfaces.registry import model_of
 
+Retyping = list[tuple[SSAValue, BufferType]]
+CallTakes = Callable[[Operation, int, BufferType], bool]
+"""Tells whether an operand of a call may have some layout."""
+
 
 class Substitution:
     """A checked plan. It is of use only if `is_possible`; then `apply` or `discard` it."""
 
-    def __init__(self, allocation: OpResult, shown_as: SSAValue, host: SSAValue) -> None:
+    def __init__(
+        self, allocation: OpResult, shown_as: SSAValue, host: SSAValue, call_takes: CallTakes
+    ) -> None:
         """`shown_as` is all of `allocation`, and has the sizes of `host` at run time."""
         self._allocation = allocation
         self.views: list[Operation] = []
         """New ops, not yet inserted, that give `host` the shape of the allocation."""
-        self._new_types: list[tuple[SSAValue, BufferType]] = []
+        self._new_types: Retyping = []
         self._value = host
-        self.is_possible = self._adapt(shown_as) and self._retype_users()
+        self.is_possible = self._adapt(shown_as) and self._retype_users(call_takes)
         if not self.is_possible:
             self.discard()
 
@@ -73,30 +79,39 @@ class Substitution:
         retype(self._value, view_type.memref())
         return True
 
-    def _retype_users(self) -> bool:
+    def _retype_users(self, call_takes: CallTakes) -> bool:
         if self._value.type == self._allocation.type:
             return True
-        pending: list[tuple[SSAValue, BufferType]] = [
-            (self._allocation, BufferType.of(self._value.type))
-        ]
-        for value, new_type in pending:
-            for use in value.uses:
-                op, model = use.operation, model_of(use.operation)
-                if not isinstance(model, ViewModel) or use.index:
-                    if not _takes_layout(op, model, use.index, new_type):
-                        return False
-                elif (view_type := model.view_type(op, new_type)) is None:
-                    return False
-                elif view_type != BufferType.of(op.results[0].type):
-                    pending.append((op.results[0], view_type))
-        self._new_types = pending[1:]
-        return True
+        new_types = view_types(self._allocation, BufferType.of(self._value.type), call_takes)
+        self._new_types = new_types or []
+        return new_types is not None
+
+
+def view_types(buffer: SSAValue, layout: BufferType, call_takes: CallTakes) -> Retyping | None:
+    """How the views of `buffer` change if it gets `layout`. `None` if some user cannot bear it."""
+    pending = [(buffer, layout)]
+    for value, new_type in pending:
+        for use in value.uses:
+            op, model = use.operation, model_of(use.operation)
+            if isinstance(model, CallModel):
+                if not call_takes(op, use.index, new_type):
+                    return None
+            elif not isinstance(model, ViewModel) or use.index:
+                if not _takes_layout(op, model, use.index, new_type):
+                    return None
+            elif (view_type := model.view_type(op, new_type)) is None:
+                return None
+            elif view_type != BufferType.of(op.results[0].type):
+                pending.append((op.results[0], view_type))
+    return pending[1:]
 
 
 def _takes_layout(op: Operation, model: Model | None, index: int, layout: BufferType) -> bool:
     """Whether `op` stays valid, and means the same, if its operand gets this layout."""
-    fixed = ControlModel | CallModel | ChoiceModel | CloneModel | ViewModel
+    fixed = ControlModel | ChoiceModel | CloneModel | ViewModel
     if model is None or isinstance(model, fixed) or "alignment" in op.properties:
+        return False
+    if not layout.is_identity and index in model.dense_operands(op):
         return False
     if not any(type(value.type) is VectorType for value in (*operands_of(op), *op.results)):
         return True
