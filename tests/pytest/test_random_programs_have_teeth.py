@@ -19,7 +19,7 @@ BROKEN_RULES = {
     ),
     "select always has the ownership of its first choice": (
         (SelectModel, "ownership", lambda self, op, result, owned, builder: owned[1]),
-        ("buffer", "buffer-deallocation-pipeline", "leak|invalid free|double free|result that"),
+        ("buffer", "buffer-deallocation-pipeline", ("leak", "invalid free", "use after free")),
     ),
     "no buffer is carried to the next iteration": (
         (LoopHoisting, "_handed_on_by", lambda *_, **__: set()),
@@ -28,10 +28,10 @@ BROKEN_RULES = {
 }
 
 
-def first_failure(kind: str, pipeline: str, symptoms: str) -> Failure:
+def first_failure(kind: str, pipeline: str, symptoms: str | tuple[str, ...]) -> Failure:
     for seed in range(1000):
         outcome = attempt((seed, kind, pipeline))
-        if isinstance(outcome, Failure) and outcome.symptom.startswith((*symptoms.split("|"),)):
+        if isinstance(outcome, Failure) and outcome.symptom.startswith(symptoms):
             return outcome
     pytest.fail("no random program noticed the broken rule")
 
