@@ -1,7 +1,9 @@
 """The ops that allocate, copy and free."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from types import EllipsisType
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -10,7 +12,7 @@ from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces.types import DEFAULT_SPACE
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Allocator:
     """How passes get, copy and free memory. Override a method to use an op of your own.
 
@@ -22,6 +24,16 @@ class Allocator:
     """In bytes. `None` leaves it to the back end."""
     memory_space: Attribute = DEFAULT_SPACE
     """Where tensors live unless the program says otherwise."""
+
+    def __init__(
+        self,
+        alignment: int | EllipsisType | None = ...,
+        memory_space: Attribute | EllipsisType = ...,
+    ) -> None:
+        """What is not given keeps the value that the class, or a subclass, sets."""
+        for name, value in (("alignment", alignment), ("memory_space", memory_space)):
+            if value is not ...:
+                object.__setattr__(self, name, value)
 
     def allocate(self, buffer_type: Attribute, sizes: Sequence[SSAValue]) -> Operation:
         """An op whose one result is a new buffer. `sizes` are the type's dynamic sizes."""
@@ -35,3 +47,10 @@ class Allocator:
     def free(self, buffer: SSAValue) -> Operation:
         """An op that frees what `allocate` made."""
         return memref.DeallocOp.create(operands=(buffer,))
+
+
+def with_alignment(allocator: Allocator, alignment: int | None) -> Allocator:
+    """Unlike `dataclasses.replace`, it works for a subclass with a constructor of its own."""
+    aligned = copy(allocator)
+    object.__setattr__(aligned, "alignment", alignment)
+    return aligned

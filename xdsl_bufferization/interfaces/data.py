@@ -51,6 +51,13 @@ class Model:
         """The part of operand `index` that all accesses stay within. `None` is the whole."""
         return None
 
+    def dense_operands(self, op: Operation) -> Sequence[int]:
+        """The operands that it reads or writes only as buffers with the identity layout.
+
+        A tensor that lies otherwise goes through a temporary. For a view, give `view_type`.
+        """
+        return ()
+
     def bufferize(
         self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
     ) -> Sequence[SSAValue]:

@@ -14,6 +14,7 @@ from xdsl_bufferization.interfaces import (
     CopyModel,
     DestinationModel,
     FreeModel,
+    LoopModel,
     RegionModel,
     ViewModel,
 )
@@ -71,8 +72,8 @@ class DeadCode:
                         self._check(other)
 
     def _sweep_regions(self, op: Operation, model: RegionModel) -> None:
-        # Only of stock ops is it known that they verify with fewer values.
-        resizable = op.dialect_name() in ("scf", "affine")
+        # Only of loops and stock ops is it known that they verify with fewer values.
+        resizable = isinstance(model, LoopModel) or op.dialect_name() in ("scf", "affine")
         if resizable:
             drop_unused(model.jumps(op))
         for region in reversed(op.regions):

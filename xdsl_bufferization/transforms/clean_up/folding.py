@@ -34,7 +34,7 @@ from xdsl_bufferization.transforms.clean_up.region_values import unchanged
 _TAKE_ANY_SHAPE = frozenset[type](
     (memref.LoadOp, memref.StoreOp, memref.DimOp, memref.RankOp, memref.DeallocOp)
 )
-_TAKE_ANY_LAYOUT = frozenset[type]((memref.CopyOp, *linalg.STRUCTURED_OPS))
+_TAKE_ANY_LAYOUT = frozenset[type](linalg.STRUCTURED_OPS)
 _REPEATABLE = frozenset[type]((arith.ConstantOp, memref.GetGlobalOp, memref.DimOp))
 _CAST_CHAIN_LIMIT = 4
 _FEW_OPERANDS = 32
@@ -230,16 +230,24 @@ def _fold_cast(op: Operation) -> SSAValue | None:
             user = type(use.operation)
             stored = user is memref.StoreOp and use.index == 0
             if (user in _TAKE_ANY_SHAPE and not stored) or (
-                user in _TAKE_ANY_LAYOUT and _keeps_shapes_equal(use.operation, old, new)
+                (user in _TAKE_ANY_LAYOUT or _is_plain_copy(use.operation))
+                and _keeps_shapes_equal(use.operation, old, new)
             ):
                 use.operation.operands[use.index] = source
     return None
 
 
+def _is_plain_copy(op: Operation) -> bool:
+    """Whether it copies between buffers of any layout, and has no other operand."""
+    model = model_of(op)
+    is_copy = isinstance(model, CopyModel) and not model.dense_operands(op)
+    return is_copy and list(map(is_buffer, operands_of(op))) == [True, True]
+
+
 def _keeps_shapes_equal(user: Operation, old: BufferType, new: BufferType) -> bool:
     """Sizes that become static must not contradict those of the other operands."""
     return old.shape == new.shape or (
-        type(user) is memref.CopyOp
+        _is_plain_copy(user)
         and all(
             _agree(old.with_any_layout(), BufferType.of(value.type).with_any_layout())
             for value in operands_of(user)

@@ -5,7 +5,7 @@ in order, `_writes` and `_flows` decide, and `_functions` joins functions by sum
 is a `_plan`, which `_rewrite` carries out with the help of each op's model.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from xdsl.context import Context
@@ -17,6 +17,7 @@ from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import discard
 from xdsl_bufferization.interfaces import Allocator
+from xdsl_bufferization.interfaces.allocator import with_alignment
 from xdsl_bufferization.transforms.explanations import print_remarks
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern
 from xdsl_bufferization.transforms.one_shot_bufferize import _annotations
@@ -79,7 +80,7 @@ class _Settings:
                 f"error: option 'buffer-alignment' of one-shot-bufferize cannot be '{alignment}'; "
                 "it takes: 0 or a power of two"
             )
-        return replace(self.allocator, alignment=alignment or None)
+        return with_alignment(self.allocator, alignment or None)
 
     def _bufferize(self, root: Operation, erase: Erase) -> bool:
         changed = carry_out(self._plan(root), erase)
