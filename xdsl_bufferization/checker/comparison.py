@@ -41,11 +41,11 @@ class Baseline:
         self.entry = entry = Entry.find(module, name)
         given, _, self._stated = args.partition("->")
         self._read_only = entry.read_only
-        self._inputs = [
+        self.inputs = [
             make_inputs(entry.inputs, given, f"{seed} {call}", limits.bytes)
             for call in range(_CALLS)
         ]
-        self.seen = observe(entry, self._inputs, self._read_only, limits)
+        self.seen = observe(entry, self.inputs, self._read_only, limits)
         self._may_leak = self.seen.leak is not None or _has_tensors(module)
         self._check_stated_results()
         for call in self.seen.calls:
@@ -125,7 +125,7 @@ class Baseline:
         outs = [n for n, (kind, at) in enumerate(places) if kind == "argument" and at >= given]
         calls: list[list[Data | Shape]] = [
             [*inputs, *[call.results[n].shape for n in outs]]
-            for inputs, call in zip(self._inputs, self.seen.calls, strict=True)
+            for inputs, call in zip(self.inputs, self.seen.calls, strict=True)
         ]
         read_only = [
             marked or (guarantees.keeps_inputs and type(type_) in TENSOR_TYPES)

@@ -59,6 +59,8 @@ class Report:
     after: Run
     undefined: int
     """How many elements the source leaves uninitialized. They were not compared."""
+    inputs: tuple[Any, ...]
+    """A NumPy array or scalar for each argument, to give the same to another implementation."""
     others: tuple["Report", ...] = ()
     """The reports on further lines of arguments."""
 
@@ -98,13 +100,14 @@ def check_buffers(
                 baselines[-1].check_alone()
     if passes is not None:
         _apply(context, passes, module)
-    runs: list[tuple[str, Run, Run, int]] = []
+    runs: list[tuple[str, Run, Run, int, tuple[Any, ...]]] = []
     for line, baseline in zip(lines, baselines, strict=True):
         before = after = _run(baseline, baseline.seen)
         if passes is not None:
             with _noting("after the pipeline", line):
                 after = _run(baseline, baseline.compare(module, _guarantees(passes)))
-        runs.append((line, before, after, baseline.undefined_elements))
+        inputs = tuple(map(_numbers, baseline.inputs[0], baseline.entry.inputs))
+        runs.append((line, before, after, baseline.undefined_elements, inputs))
     return Report(*runs[0], tuple(Report(*run) for run in runs[1:]))
 
 
@@ -122,15 +125,16 @@ def _noting(when: str, args: str) -> Generator[None]:
         raise
 
 
-def _run(baseline: Baseline, seen: Observation) -> Run:
-    def numbers(value: Any, type_: Any) -> Any:
-        if not isinstance(value, Data):
-            return None
-        is_plain = value.values.dtype.kind != "u"
-        decoded = value.values if is_plain else format_of(element_type(type_)).decode(value.values)
-        return np.array(decoded)[()]
+def _numbers(value: Any, type_: Any) -> Any:
+    if not isinstance(value, Data):
+        return None
+    is_plain = value.values.dtype.kind != "u"
+    decoded = value.values if is_plain else format_of(element_type(type_)).decode(value.values)
+    return np.array(decoded)[()]
 
-    results = map(numbers, seen.calls[0].results, baseline.entry.outputs)
+
+def _run(baseline: Baseline, seen: Observation) -> Run:
+    results = map(_numbers, seen.calls[0].results, baseline.entry.outputs)
     return Run(seen.allocs, seen.copied, seen.peak, tuple(results))
 
 
