@@ -10,9 +10,10 @@ from xdsl.ir import Attribute, Operation
 from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
 from xdsl_bufferization.analysis.ownership.existing_frees import judge_existing_frees
 from xdsl_bufferization.analysis.ownership.graph import Convention, Flow, Group, Result, Root
-from xdsl_bufferization.analysis.ownership.groups import arguments_behind, form_groups, set_aside
+from xdsl_bufferization.analysis.ownership.groups import form_groups, set_aside
 from xdsl_bufferization.analysis.ownership.liveness import Liveness
-from xdsl_bufferization.analysis.ownership.scan import Scan
+from xdsl_bufferization.analysis.ownership.scan import ALL_OPERANDS, Scan
+from xdsl_bufferization.analysis.ownership.stored_buffers import opened_arguments
 from xdsl_bufferization.analysis.ownership.tokens import place_tokens
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import func
@@ -98,7 +99,7 @@ class ModulePlan:
         results = _owned_results([buffers] if self._external is Returns.OWNED else [], buffers)
         operands = operands_of(call)
         if operands and (accesses := self._indirect.get(operands[0].type)):
-            return Convention([Access.NONE, *accesses], results)
+            return Convention([Access.NONE, *accesses], results, opens=ALL_OPERANDS)
         return Convention([Access.NONE] * len(operands), results)
 
     def _returns(self, function: func.FuncOp) -> Returns:
@@ -118,7 +119,7 @@ class ModulePlan:
                 siblings = tuple(j for j in buffers if j != i)
                 results[i] = Result(None, flag, arguments, siblings, foreign=True)
             nothing = [Access.NONE] * len(signature.inputs)
-            self._conventions[function] = Convention(nothing, results, flagged)
+            self._conventions[function] = Convention(nothing, results, flagged, ALL_OPERANDS)
         members, pending = set(functions), functions
         while pending:
             stale: dict[func.FuncOp, None] = {}
@@ -132,7 +133,8 @@ class ModulePlan:
                     i: result._replace(shifted=result.shifted or shifted)
                     for i, result in old.results.items()
                 }
-                plan.convention = Convention(accesses, results, old.changed or found.changed)
+                changed = old.changed or found.changed
+                plan.convention = Convention(accesses, results, changed, ALL_OPERANDS)
                 if plan.convention != old:
                     self._conventions[function] = plan.convention
                     callers = [self.calls.caller[call] for call in self.calls.calls_to[function]]
@@ -158,7 +160,8 @@ class ModulePlan:
         ):
             flows = [flow for edge in scan.returns for flow in edge.flows]
             changed = not returns.clones or not all(map(plan.needs_no_clone, flows))
-            plan.convention = Convention(_accesses(plan, freed), _results(plan), changed)
+            opens = opened_arguments(scan)
+            plan.convention = Convention(_accesses(plan, freed), _results(plan), changed, opens)
         return plan
 
 
@@ -171,7 +174,7 @@ def _accesses(plan: Plan, freed: Sequence[Root]) -> list[Access]:
         (Access.CAPTURE, [root.resolved for _, root in scan.escapes]),
         (Access.ADDRESS, [root for root in observed if not root.group.done]),
     ):
-        for i in arguments_behind(scan, roots) if roots else ():
+        for i in scan.arguments_behind(roots) if roots else ():
             accesses[i] |= access
     return accesses
 
@@ -205,7 +208,7 @@ def _results(plan: Plan) -> dict[int, Result]:
         result = Result()
         if root := roots.get(i):
             sources = list(dict.fromkeys(flow.source for flow in root.sources))
-            arguments = tuple(arguments_behind(scan, sources)) if root.flag is not True else ()
+            arguments = tuple(scan.arguments_behind(sources)) if root.flag is not True else ()
             result = Result(
                 owned=root.flag,
                 arguments=arguments,

@@ -1,6 +1,6 @@
 """A function as deallocation sees it: roots, the flows between them, and the ops that use them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -195,6 +195,8 @@ class Convention(NamedTuple):
     results: dict[int, Result]
     changed: bool = False
     """The callee is about to return its results differently."""
+    opens: Container[int] = ()
+    """The buffers of buffers, among its operands, whose contents it may do more with than use."""
 
 
 def spread(seeds: Iterable[Root], following: Callable[[Root], Iterable[Root]]) -> list[Root]:

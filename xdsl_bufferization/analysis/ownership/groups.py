@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from xdsl.ir import Block, BlockArgument, Operation, Region
+from xdsl.ir import Block, Region
 
 from xdsl_bufferization.analysis.control_flow import components
 from xdsl_bufferization.analysis.ownership.graph import (
@@ -17,9 +17,8 @@ from xdsl_bufferization.analysis.ownership.graph import (
     targets_of,
 )
 from xdsl_bufferization.analysis.ownership.scan import Scan
+from xdsl_bufferization.analysis.ownership.stored_buffers import flows_through_holders
 from xdsl_bufferization.dialects import memref
-from xdsl_bufferization.interfaces.data import AllocationModel
-from xdsl_bufferization.interfaces.registry import model_of
 
 _DEEPEST_CYCLE = 64
 
@@ -30,7 +29,8 @@ def form_groups(scan: Scan) -> list[Group]:
     if scan.flows:
         _resolve_constant_merges(scan)
         _drop_idle_flows(scan)
-    _follow_stored_buffers(scan)
+    _link(stored := flows_through_holders(scan))
+    scan.flows += stored
     for root in spread([root for root in scan.roots if root.foreign], targets_of):
         root.foreign = True
     owners = [root for root in scan.roots if root.kind in OWNERS]
@@ -120,32 +120,6 @@ def _cycles_among(roots: list[Root]) -> list[list[Root]]:
     return components(roots, lambda r: [f.source for f in r.sources if f.source in among])[::-1]
 
 
-def _follow_stored_buffers(scan: Scan) -> None:
-    """Lends each stored buffer to its holder, and so to the loads from that, or lets it escape.
-
-    The holder must be an allocation that only loads and stores touch. The buffer must be made at
-    most once while the holder lives, and be in scope for all that follows.
-    """
-    opened = {root.resolved for _, root in scan.opened + scan.escapes}
-    opened.update(scan.root(value) for _, value, _ in scan.stores)
-    flows: list[Flow] = []
-    for op, value, holder in scan.stores:
-        stored, holder = scan.root(value), holder.resolved
-        maker = holder.value.owner
-        private = isinstance(maker, Operation) and isinstance(model_of(maker), AllocationModel)
-        outlives = stored.body is holder.body or stored.number < holder.number
-        if not private or not outlives or holder in opened or holder.flows:
-            scan.escapes.append((op, stored))
-            continue
-        holder.contents = holder.contents or scan.add_root(holder.value, Kind.BORROWED, holder.body)
-        flows.append(Flow(stored, value, (holder.contents,), len(scan.roots)))
-    for holder, loaded in scan.loads:
-        if contents := holder.resolved.contents:
-            flows.append(Flow(contents, loaded.value, (loaded,), loaded.number))
-    _link(flows)
-    scan.flows += flows
-
-
 def _connected_groups(scan: Scan) -> list[Group]:
     """An untracked root joins only the groups of its own kind, so that it connects no others."""
     results = set(scan.results.values())
@@ -170,14 +144,6 @@ def _connected_groups(scan: Scan) -> list[Group]:
         if flow.value is not flow.source.value and type(flow.value.owner) is not memref.CastOp:
             group.has_views = True
     return groups
-
-
-def arguments_behind(scan: Scan, roots: Sequence[Root]) -> list[int]:
-    """The function's arguments that may flow into `roots`."""
-    reached = spread(roots, lambda root: [flow.source for flow in root.sources])
-    entry = scan.function.body.first_block
-    values = [root.value for root in reached if not root.sources]
-    return sorted({v.index for v in values if isinstance(v, BlockArgument) and v.block is entry})
 
 
 def _keep_observed_buffers(scan: Scan) -> None:

@@ -1,10 +1,10 @@
 """Builds the graph of one function, in one sweep over the blocks that can run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
 from xdsl_bufferization.analysis.control_flow import Dominators
@@ -18,6 +18,7 @@ from xdsl_bufferization.analysis.ownership.graph import (
     Result,
     Root,
     Step,
+    spread,
 )
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of, successors_of
 from xdsl_bufferization.dialects import bufferization, func, memref, scf
@@ -41,7 +42,9 @@ _PLAIN = frozenset(
 )
 _LOADS = frozenset(("memref.load", "affine.load"))
 _STORES = frozenset(("memref.store", "affine.store"))
+_ELEMENTWISE = _LOADS | _STORES | {"memref.dim"}
 _NO_LIMIT = 1 << 62
+ALL_OPERANDS = range(_NO_LIMIT)
 
 
 def holds_buffers(value: SSAValue) -> bool:
@@ -107,6 +110,12 @@ class Scan:
         index: int = 0,
     ) -> None:
         self.flows.append(Flow(self.root(value), value, targets, limit, edge, index))
+
+    def arguments_behind(self, roots: Sequence[Root]) -> list[int]:
+        """The function's arguments that may flow into `roots`."""
+        reached = spread(roots, lambda root: [flow.source for flow in root.sources])
+        values, entry = [root.value for root in reached], self.function.body.first_block
+        return sorted(v.index for v in values if isinstance(v, BlockArgument) and v.block is entry)
 
     def _define(self, value: SSAValue, kind: Kind, body: Body) -> Root:
         self._root[value] = root = self.add_root(value, kind, body)
@@ -226,7 +235,7 @@ class Scan:
         elif isinstance(model, CallModel):
             self._scan_call(step, body)
         else:
-            self._scan_uses(step, model, used)
+            self._scan_uses(step, model)
             for value in results:
                 step.results.append(self._define_result(value, model, body, used))
 
@@ -249,10 +258,10 @@ class Scan:
                     self.connect(lender, (root,))
         return root
 
-    def _scan_uses(self, step: Step, model: Model | None, used: Sequence[SSAValue]) -> None:
+    def _scan_uses(self, step: Step, model: Model | None) -> None:
         op = step.op
         if model is None or type(op) is bufferization.ToTensorOp:
-            self._record(step, used, [Access.ADDRESS] * len(operands_of(op)))
+            self._record(step, [Access.ADDRESS] * len(operands_of(op)), ALL_OPERANDS)
             if any(_leaves_its_block(value) for value in op.results if is_tensor(value)):
                 self.escapes += [(op, root) for root in step.uses]
             return
@@ -262,21 +271,20 @@ class Scan:
             self.releases.append(step)
             for i in taken:
                 accesses[i] = Access.NONE
-        self._record(step, used, accesses)
+        self._record(step, accesses, () if op.name in _ELEMENTWISE else ALL_OPERANDS)
 
-    def _record(self, step: Step, used: Sequence[SSAValue], accesses: Sequence[Access]) -> None:
+    def _record(self, step: Step, accesses: Sequence[Access], opens: Container[int]) -> None:
         op, consumed = step.op, list[Root]()
-        for value, access in zip(operands_of(op), accesses, strict=False):
+        for i, (value, access) in enumerate(zip(operands_of(op), accesses, strict=False)):
             if type(value.type) not in BUFFER_TYPES:
                 continue
             step.uses.append(root := self.root(value))
-            is_element_access = op.name in _LOADS or (op.name in _STORES and value is used[-1])
-            if holds_buffers(value) and not is_element_access and type(op) is not memref.DimOp:
+            if holds_buffers(value) and i in opens:
                 self.opened.append((op, root))
             if id(access) in _PLAIN:
                 continue
             if Access.CAPTURE in access and op.name in _STORES:
-                self.stores.append((op, value, self.root(used[-1])))
+                self.stores.append((op, value, self.root(operands_of(op)[1])))
             elif Access.CAPTURE in access:
                 self.escapes.append((op, root))
             if Access.FREE in access:
@@ -290,7 +298,7 @@ class Scan:
     def _scan_call(self, step: Step, body: Body) -> None:
         op, convention = step.op, self._convention_of(step.op)
         operands = operands_of(op)
-        self._record(step, operands, convention.accesses)
+        self._record(step, convention.accesses, convention.opens)
         for i, known in convention.results.items():
             if not known.exact:
                 kind = {True: Kind.NEW, None: Kind.MAYBE_NEW, False: Kind.BORROWED}[known.owned]
@@ -330,7 +338,7 @@ class Scan:
             used = _not_handed_on(op, ways.get(op, ()))
             step.uses = [self.root(value) for value in used]
         elif used:
-            self._scan_uses(step, model, used)
+            self._scan_uses(step, model)
         step.regions = [self._scan_region(region, used) for region in op.regions]
         if not ways and not any(b.steps or b.arguments for bodies in step.regions for b in bodies):
             step.regions = ()

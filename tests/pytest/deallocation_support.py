@@ -1,0 +1,58 @@
+"""What the tests of deallocation share."""
+
+from dataclasses import dataclass
+
+from ir_text import context, read, write
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from xdsl_bufferization.compat.passes import BufferPass
+from xdsl_bufferization.interfaces import Allocator
+from xdsl_bufferization.tools.check_buffers import check_buffers
+from xdsl_bufferization.transforms.buffer_deallocation_pipeline import (
+    BufferDeallocationPipelinePass,
+)
+from xdsl_bufferization.transforms.deallocation.module import deallocate
+
+M = "memref<4xi32>"
+PIPELINE = BufferDeallocationPipelinePass()
+DYNAMIC = BufferDeallocationPipelinePass(private_function_dynamic_ownership=True)
+BOTH_WAYS = ["true, _", "false, _"]
+
+
+@dataclass(frozen=True)
+class LastStage(BufferPass):
+    """Deallocation as `bufferize` does it. The name makes the checker hold it to the same rules."""
+
+    name = "bufferize"
+
+    def run(self, ctx: Context, module: ModuleOp) -> None:
+        deallocate(module, Allocator(alignment=None))
+
+
+def new(name: str, value: int) -> str:
+    return f"""
+    %{name} = memref.alloc() : {M}
+    %{name}_value = arith.constant {value} : i32
+    linalg.fill ins(%{name}_value : i32) outs(%{name} : {M})"""
+
+
+def function(body: str, results: str = "", name: str = "@main") -> str:
+    """It takes a condition `%c` and a buffer `%given`, and has a few indices."""
+    indices = "\n".join(f"%c{i} = arith.constant {i} : index" for i in (0, 1, 5))
+    return f"func.func {name}(%c: i1, %given: {M}) -> ({results}) {{\n{indices}\n{body}\n}}\n"
+
+
+def rewritten(text: str, *passes: ModulePass) -> str:
+    module = read(text)
+    for one in passes:
+        one.apply(context(), module)
+    module.verify()
+    return write(module)
+
+
+def costs(text: str, *passes: ModulePass, args: list[str] = BOTH_WAYS):
+    """The costs of each run after `passes`, which must keep the results and leave no fault."""
+    report = check_buffers(text, list(passes), args=args)
+    return [run.after for run in (report, *report.others)]

@@ -1,0 +1,124 @@
+"""The caller owns what a function returns, for as few clones as can be."""
+
+import pytest
+from deallocation_support import DYNAMIC, PIPELINE, LastStage, M, costs, function, new, rewritten
+
+from xdsl_bufferization.tools.check_buffers import check_buffers
+
+PAIR = f"{M}, {M}"
+MAYBE_TWICE = new("a", 1) + new("b", 2) + f"%s = arith.select %c, %a, %b : {M}\n"
+
+
+def copied(text, *passes):
+    return [run.copied for run in costs(text, *passes)]
+
+
+def call(results: str, types: str) -> str:
+    return f"{results} = func.call @f(%c, %given) : (i1, {M}) -> ({types})\n"
+
+
+def test_only_bufferize_clones_an_allocation_that_is_returned_twice():
+    text = function(new("a", 1) + f"return %a, %a : {PAIR}", PAIR)
+    assert copied(text, PIPELINE) == [0, 0]
+    assert copied(text, LastStage()) == [16, 16]
+
+
+def test_a_repeat_known_only_at_run_time_is_cloned_only_then():
+    text = function(MAYBE_TWICE + f"return %s, %a : {PAIR}", PAIR)
+    assert copied(text, PIPELINE) == [0, 0]
+    assert copied(text, LastStage()) == [16, 0]
+
+
+@pytest.mark.parametrize("stage", [PIPELINE, DYNAMIC, LastStage()])
+@pytest.mark.parametrize("returned", ["%a, %a", "%s, %a", "%a, %s"])
+def test_a_caller_frees_a_repeated_result_once(stage, returned):
+    callee = function(MAYBE_TWICE + f"return {returned} : {PAIR}", PAIR, "private @f")
+    reads = f"%v = memref.load %p[%c0] : {M}\n %w = memref.load %q[%c0] : {M}\n"
+    caller = function(call("%p, %q", PAIR) + reads + "return %v, %w : i32, i32", "i32, i32")
+    assert copied(callee + caller, stage) == [0, 0]
+
+
+def test_under_bufferize_a_private_function_returns_its_argument_with_no_clone_or_flag():
+    callee = function(f"return %given : {M}", M, "private @f")
+    body = new("a", 1) + call("%r", M).replace("%given", "%a") + f"return %r : {M}"
+    text = callee + function(body, M)
+    assert rewritten(text, LastStage()) == rewritten(text)
+    assert copied(text, LastStage()) == [0, 0]
+    assert copied(text, PIPELINE) == [16, 16]
+
+
+def test_a_loop_result_is_cloned_only_if_it_is_still_the_argument():
+    text = function(
+        f"""{new("a", 1)}
+        %n = arith.select %c, %c5, %c0 : index
+        %r = scf.for %i = %c0 to %n step %c1 iter_args(%x = %given) -> ({M}) {{
+          linalg.add ins(%x, %x : {PAIR}) outs(%a : {M})
+          scf.yield %a : {M}
+        }}
+        return %r : {M}""",
+        M,
+    )
+    assert copied(text, LastStage()) == [0, 16]
+
+
+@pytest.mark.parametrize("stage", [PIPELINE, DYNAMIC, LastStage()])
+def test_recursion(stage):
+    body = f"""
+    %r = scf.if %c -> {M} {{
+      {new("a", 1)}
+      %no = arith.constant false
+      %inner = func.call @f(%no, %a) : (i1, {M}) -> {M}
+      scf.yield %inner : {M}
+    }} else {{
+      scf.yield %given : {M}
+    }}
+    return %r : {M}"""
+    text = function(body, M, "private @f") + function(call("%r", M) + f"return %r : {M}", M)
+    assert max(copied(text, stage)) == 16
+
+
+@pytest.mark.parametrize(
+    ("view", "layout"),
+    [
+        ("[1, 2] [2, 2] [1, 1]", "2x2xi32, strided<[6, 1], offset: 8>"),
+        ("[0, 0] [2, 3] [2, 2]", "2x3xi32, strided<[12, 2]>"),
+        ("[%i, 1] [%i, 2] [1, 2]", "?x2xi32, strided<[6, 2], offset: ?>"),
+        ("[0, 1] [%i, %i] [%i, 2]", "?x?xi32, strided<[?, 2], offset: 1>"),
+        ("[3, 0] [2, 2] [-1, 1]", "2x2xi32, strided<[-6, 1], offset: 18>"),
+    ],
+)
+@pytest.mark.parametrize(
+    "stage", ["buffer-deallocation-pipeline", "ownership-based-buffer-deallocation"]
+)
+def test_a_clone_has_the_layout_of_the_result(view, layout, stage):
+    text = f"""
+    func.func @main(%m: memref<4x6xi32>, %i: index) -> memref<{layout}> {{
+      %v = memref.subview %m{view} : memref<4x6xi32> to memref<{layout}>
+      return %v : memref<{layout}>
+    }}"""
+    assert check_buffers(text, stage, args="_, 2").after.allocs == 1
+
+
+def test_a_clone_of_an_unranked_buffer():
+    unranked = "memref<*xi32>"
+    callee = function(
+        f"%u = memref.cast %given : {M} to {unranked}\n return %u : {unranked}",
+        unranked,
+        "private @f",
+    )
+    body = f"%r = memref.cast %u : {unranked} to {M}\n return %r : {M}"
+    assert copied(callee + function(call("%u", unranked) + body, M), PIPELINE) == [16, 16]
+
+
+def test_a_view_at_an_offset_is_told_from_other_buffers_by_its_range():
+    text = function(
+        f"""%bytes = memref.alloc() : memref<64xi8>
+        %c16 = arith.constant 16 : index
+        %view = memref.view %bytes[%c16][] : memref<64xi8> to {M}
+        memref.copy %given, %view : {M} to {M}
+        %r = scf.if %c -> {M} {{ scf.yield %view : {M} }}
+             else {{ {new("b", 2)} scf.yield %b : {M} }}
+        return %r : {M}""",
+        M,
+    )
+    assert copied(text, PIPELINE) == [16, 16]
