@@ -1,0 +1,102 @@
+"""A user's ops get what the stock ones get, also where they are shaped or limited otherwise."""
+
+from dataclasses import replace
+from random import Random
+
+import pytest
+from every_pass import compiled
+from ir_text import context, read, write
+from npu.passes import Scratchpad
+from random_programs import generate
+from user_twins import UseTwins
+from xdsl.dialects.builtin import NoneAttr
+
+from xdsl_bufferization.checker import Execution, register_op
+from xdsl_bufferization.interfaces import Allocator, DestinationModel, register_model
+from xdsl_bufferization.tools.check_buffers import check_buffers
+from xdsl_bufferization.transforms.bufferize import BufferizePass
+from xdsl_bufferization.transforms.one_shot_bufferize import OneShotBufferizePass
+
+
+def costs(text: str, *passes, args: str | None = None) -> tuple[int, int, int]:
+    run = check_buffers(text, passes, args=args).after
+    return run.allocs, run.copied, run.peak
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("kind", ["tensor", "buffer"])
+def test_twins_of_the_loop_the_slices_and_the_allocator_cost_the_same(kind, seed):
+    text, stock = generate(kind, Random(seed).randrange), BufferizePass(arena=seed % 2 == 1)
+    own = replace(stock, allocator=Scratchpad(alignment=64, memory_space=NoneAttr()))
+    assert costs(text, UseTwins(), own) == costs(text, stock)
+
+
+SWAPS = """
+func.func @main(%x: tensor<3x3xi32>, %n: index) -> tensor<3x3xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %end = scf.for %i = %c0 to %n step %c1 iter_args(%state = %x) -> (tensor<3x3xi32>) {
+    %empty = tensor.empty() : tensor<3x3xi32>
+    %next = linalg.transpose ins(%state : tensor<3x3xi32>) outs(%empty : tensor<3x3xi32>)
+                             permutation = [1, 0]
+    scf.yield %next : tensor<3x3xi32>
+  }
+  return %end : tensor<3x3xi32>
+}"""
+
+
+def test_a_loop_with_its_bounds_last_gains_a_spare_buffer():
+    assert costs(SWAPS, UseTwins(), BufferizePass(), args="_, 9")[0] <= 2
+
+
+def test_a_loop_with_its_bounds_last_gains_an_ownership_flag():
+    module = read(SWAPS)
+    UseTwins().apply(context(), module)
+    one_shot = "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}"
+    pipeline = f"{one_shot},buffer-deallocation-pipeline"
+    assert check_buffers(module, pipeline, args="_, 3").after.allocs == 3
+    assert "i1, %i: index):" in write(compiled(module, pipeline))
+
+
+class RunningSumModel(DestinationModel):
+    def dense_operands(self, op):
+        return (0, 1)
+
+
+register_model("dense.accumulate", RunningSumModel())
+
+
+@register_op("dense.accumulate")
+def _accumulate(run: Execution, source, sums):
+    assert not any("strided" in str(type_) for type_ in run.op.operand_types)
+    return run.write(sums, run.read(sums) + run.read(source))
+
+
+def test_an_op_that_needs_dense_buffers_gets_them():
+    text = """func.func @main(%x: tensor<8xi32>, %y: tensor<8xi32>) -> (tensor<8xi32>) {
+      %a = tensor.extract_slice %x[0] [4] [2] : tensor<8xi32> to tensor<4xi32>
+      %b = tensor.extract_slice %y[1] [4] [2] : tensor<8xi32> to tensor<4xi32>
+      %c = "dense.accumulate"(%a, %b) : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+      %d = tensor.insert_slice %c into %y[1] [4] [2] : tensor<4xi32> into tensor<8xi32>
+      return %d : tensor<8xi32> }"""
+    one_shot = OneShotBufferizePass(bufferize_function_boundaries=True)
+    assert costs(text, one_shot)[:2] == (2, 3 * 16)
+    assert costs(text, BufferizePass())[1] == 3 * 16 + 32
+
+
+class Pool(Allocator):
+    """No dataclass, and with state of its own."""
+
+    def __init__(self, sizes_seen: list[str]):
+        super().__init__()
+        self.sizes_seen = sizes_seen
+
+    def allocate(self, buffer_type, sizes):
+        self.sizes_seen.append(str(buffer_type))
+        return super().allocate(buffer_type, sizes)
+
+
+def test_buffer_alignment_with_an_allocator_that_has_its_own_constructor():
+    seen, module = [], read(SWAPS)
+    OneShotBufferizePass(buffer_alignment=16, allocator=Pool(seen)).apply(context(), module)
+    assert seen == ["memref<3x3xi32>"] * write(module).count("alignment = 16") != []
