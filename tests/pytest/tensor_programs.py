@@ -35,7 +35,7 @@ def transformed(text, pipeline):
 
 
 def costs(text, args, pipeline=ONE_SHOT):
-    """Allocations and bytes copied. The results must be the source's, and MLIR must accept the IR."""
+    """Allocations and bytes copied. The results must be right, and MLIR must accept the IR."""
     after = check_buffers(text, pipeline, args=args, context=context()).after
     if MLIR_OPT:
         command = [MLIR_OPT, "--allow-unregistered-dialect"]

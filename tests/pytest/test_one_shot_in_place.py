@@ -146,7 +146,8 @@ def test_forall_works_in_its_output_only_on_its_own_slice(source, expected):
           %next = arith.addi %k, %c1 : index
           %s = tensor.extract_slice %o[{source}] [1] [1] : T8 to T1
           %d = linalg.add ins(%s, %s : T1, T1) outs(%s : T1) -> T1
-          scf.forall.in_parallel {{ tensor.parallel_insert_slice %d into %o[%k] [1] [1] : T1 into T8 }}
+          scf.forall.in_parallel {{
+            tensor.parallel_insert_slice %d into %o[%k] [1] [1] : T1 into T8 }}
         }}\n{READ} return %r : f32"""
     allocs, copied = costs(main("%t: T8, %i: index", "f32", body), "_, 2")
     assert (min(allocs, 1), copied) == expected

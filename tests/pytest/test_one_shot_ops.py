@@ -98,7 +98,8 @@ def test_to_tensor_is_a_snapshot(stored, copied):
 
 
 def test_a_tensor_is_not_updated_under_the_reader_of_its_buffer():
-    body = """%m = bufferization.to_buffer %t read_only : T4 to memref<4xf32, strided<[?], offset: ?>>
+    body = """%m = bufferization.to_buffer %t read_only
+            : T4 to memref<4xf32, strided<[?], offset: ?>>
         %u = tensor.insert %x into %t[%c0] : T4
         %r = memref.load %m[%c0] : memref<4xf32, strided<[?], offset: ?>>
         return %u, %r : T4, f32"""
@@ -162,3 +163,24 @@ def test_the_patterns_see_what_a_user_s_pattern_did():
     assert "tensor" not in write(module)
     report = check_buffers(module, BufferizePass(), args="7, 2, 1")
     assert report.before.results == (5,)
+
+
+@pytest.mark.parametrize(("read_after", "frees"), [(False, 1), (True, 0)])
+def test_dealloc_tensor_frees_a_buffer_that_holds_nothing_else(read_after, frees):
+    steps = ["%r = tensor.extract %u[%c0] : T4", "bufferization.dealloc_tensor %t : T4"]
+    body = f"""%t = bufferization.alloc_tensor() : T4
+        %u = tensor.insert %x into %t[%c0] : T4
+        {steps[read_after]}\n{steps[not read_after]}\nreturn %r : f32"""
+    text = main("%x: f32", "f32", body)
+    assert costs(text, "7") == (1, 0)
+    assert transformed(text, ONE_SHOT).count("memref.dealloc") == frees
+
+
+def test_a_slice_of_a_buffer_whose_layout_is_an_affine_map():
+    layout = "memref<4x4xf32, affine_map<(i, j) -> (i * 8 + j + 2)>>"
+    body = f"""%t = bufferization.to_tensor %m : {layout} to T4x4
+        %s = tensor.extract_slice %t[1, 1] [2, 2] [1, 1] : T4x4 to T2x2
+        %r = tensor.extract %s[%c0, %c0] : T2x2\nreturn %r : f32"""
+    assert "strided<[8, 1], offset: 11>" in transformed(
+        main(f"%m: {layout}", "f32", body), ONE_SHOT
+    )

@@ -39,6 +39,16 @@ class Access(Flag):
     """It sets every element of the operand, or of its `part` where the model gives one."""
     ANY = READ | WRITE | FREE | CAPTURE | ADDRESS
 
+    # `Flag` has these too, but ten times slower, and analyses use them on every operand.
+    def __or__(self, other: "Access") -> "Access":
+        return _ACCESSES[self._value_ | other._value_]
+
+    def __and__(self, other: "Access") -> "Access":
+        return _ACCESSES[self._value_ & other._value_]
+
+
+_ACCESSES = [Access(bits) for bits in range(2 * Access.INVARIANT.value)]
+
 
 class Model:
     """An op that defines no tensor or buffer. Unless you say otherwise, it reads its operands."""

@@ -17,7 +17,9 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
 )
 from xdsl.ir import Attribute, SSAValue
-from xdsl.ir.affine import AffineMap
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineMap
+
+from xdsl_bufferization.compat.memref_types import has_identity_layout, memory_space_of
 
 Numbers = tuple[int | None, ...]
 
@@ -75,7 +77,7 @@ class BufferType(NamedTuple):
     def of(type_: Attribute) -> "BufferType":
         """A memref type as it is, or a tensor type with the identity layout.
 
-        A layout that is an affine map other than the identity reads as fully dynamic.
+        An affine map that is not plainly linear reads as a fully dynamic layout.
         """
         kind = type(type_)
         shaped = cast(MemRefType, type_)
@@ -87,13 +89,17 @@ class BufferType(NamedTuple):
         if kind is TensorType:
             return BufferType(shaped.element_type, shape)
         layout, element, space = shaped.layout, shaped.element_type, shaped.memory_space
+        if type(space) is not NoneAttr:
+            space = memory_space_of(shaped)
         if type(layout) is StridedLayoutAttr:
             strides = tuple(layout.get_strides())
             return BufferType(element, shape, strides, layout.get_offset(), space)
         dense = BufferType(element, shape, None, 0, space)
-        if type(layout) is AffineMapAttr and layout.data != AffineMap.identity(len(shape)):
+        if type(layout) is not AffineMapAttr or has_identity_layout(shaped):
+            return dense
+        if len(layout.data.results) != 1 or layout.data.num_symbols:
             return dense.with_any_layout()
-        return dense
+        return _with_linear_layout(dense, layout.data)
 
     def memref(self) -> Attribute:
         """The xDSL type."""
@@ -146,6 +152,18 @@ class BufferType(NamedTuple):
             strides=tuple([a if a == b else None for a, b in pairs]),
             offset=self.offset if self.offset == other.offset else None,
         )
+
+
+def _with_linear_layout(plain: BufferType, layout: AffineMap) -> BufferType:
+    linear = (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+    parts = layout.results[0].dfs()
+    if any(isinstance(part, AffineBinaryOpExpr) and part.kind not in linear for part in parts):
+        return plain.with_any_layout()
+    rank = layout.num_dims
+    *steps, offset = (
+        layout.eval([int(i == j) for i in range(rank)], [])[0] for j in range(rank + 1)
+    )
+    return plain._replace(strides=tuple([step - offset for step in steps]), offset=offset)
 
 
 @lru_cache(maxsize=4096)

@@ -56,11 +56,12 @@ class ToBufferModel(Model):
 
 
 class DeallocTensorModel(AccessModel):
-    """The tensor's buffer may hold other tensors too, so freeing it is left to deallocation."""
+    """It frees only where the analysis proves that the buffer holds no other live tensor."""
 
     def bufferize(
         self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
     ) -> Sequence[SSAValue]:
+        builder.insert(builder.allocator.free(operands[0]))
         return ()
 
 

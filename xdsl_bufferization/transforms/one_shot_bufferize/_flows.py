@@ -272,7 +272,7 @@ class Flows:
             ):
                 tensors.move((insert, 0), Cause((insert, 0), "an insertion overwrites it"))
             elif source.base is target.base:
-                self.plan.already_there.add(insert)
+                self.plan.idle.add(insert)
         loop, slots = self.order.loop_around(op), self._outputs(op)
         start = self.order.position[op]
         self._settle_entry(slots, [True] * len(slots), start, loop.start if loop else 0)

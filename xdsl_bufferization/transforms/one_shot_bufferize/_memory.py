@@ -125,6 +125,9 @@ class Root:
     def read_only(self) -> str:
         return self._read_only if self.family is SEPARATE else self.pool.read_only
 
+    def forbid_writes(self, why: str) -> None:
+        self._read_only = self.pool.read_only = why
+
     def may_be(self, sources: Sequence["Root"], family: object = None) -> None:
         self.family = family or self
         self.sources += sources

@@ -47,7 +47,13 @@ class Options:
             )
         plain = BufferType.of(tensor)  # pyright: ignore[reportUnknownArgumentType]
         space = self.allocator.memory_space if space is None else space
-        return plain if space is plain.space else plain._replace(space=space)
+        if space is plain.space:
+            return plain
+        return (
+            BufferType.of(plain._replace(space=space).memref())
+            if plain.ranked
+            else plain._replace(space=space)
+        )
 
     def outside_type(self, tensor: Attribute, op: Operation, layout: Layout) -> BufferType:
         """The type for a tensor whose buffer somebody else chooses."""

@@ -45,8 +45,8 @@ class Plan:
     """Yielded operands that are copied into the buffer of the given loop argument."""
     stationary: dict[SSAValue, Slot] = field(default_factory=dict[SSAValue, Slot])
     """Loop arguments that always are the buffer of their initial value."""
-    already_there: set[Operation] = field(default_factory=set[Operation])
-    """Insertions whose source was computed in the right place."""
+    idle: set[Operation] = field(default_factory=set[Operation])
+    """Ops with nothing left to do, such as an insertion of what was computed in its place."""
     types: dict[SSAValue, BufferType] = field(default_factory=dict[SSAValue, BufferType])
     """For each tensor but views, a type that its buffer fits when it is defined."""
     held: dict[SSAValue, Held] = field(default_factory=dict[SSAValue, Held])

@@ -191,7 +191,7 @@ class Rewrite:
 
     def _build(self, op: Operation, model: Model, operands: list[SSAValue]) -> Sequence[SSAValue]:
         builder, types = self._builder(op), self._plan.types
-        if op in self._plan.already_there:
+        if op in self._plan.idle:
             return operands[1:2]
         if isinstance(model, NewTensorModel):
             buffer = builder.allocate(types[op.results[0]], model.sizes(op, operands, builder))
@@ -313,7 +313,7 @@ class Rewrite:
         )
         outputs = dict(zip(forall.shared_outputs, forall.results, strict=True))
         for op, operands in [(op, self._operands(op)) for op in inserts]:
-            if op not in self._plan.already_there:
+            if op not in self._plan.idle:
                 operands[1] = self._buffers[outputs[cast(BlockArgument, op.operands[1])]]
                 self._program.models[op].bufferize(op, operands, self._made(op))
         self._replaced += inserts

@@ -23,7 +23,12 @@ from xdsl_bufferization.interfaces import (
 from xdsl_bufferization.interfaces.control import CallModel, ControlModel
 from xdsl_bufferization.interfaces.types import is_tensor
 from xdsl_bufferization.models.arith import ConstantModel
-from xdsl_bufferization.models.bufferization import MaterializeModel, ToBufferModel, ToTensorModel
+from xdsl_bufferization.models.bufferization import (
+    DeallocTensorModel,
+    MaterializeModel,
+    ToBufferModel,
+    ToTensorModel,
+)
 from xdsl_bufferization.models.tensor import InsertSliceModel
 from xdsl_bufferization.transforms.one_shot_bufferize._borders import Borders
 from xdsl_bufferization.transforms.one_shot_bufferize._flows import Flows, keeps_to_own_slices
@@ -129,6 +134,25 @@ class Sweep:
             self.borders.visit_to_tensor(op)
         elif isinstance(model, ToBufferModel):
             self.borders.visit_to_buffer(op)
+        elif isinstance(model, DeallocTensorModel):
+            self._release(op)
+
+    def _release(self, op: Operation) -> None:
+        """Frees a whole local buffer that nothing needs. Any other is left to deallocation."""
+        held = self.tensors.operand(op, 0)
+        root, loop = held.place.root, self.order.loop_around(op)
+        root.pool.forget_before(self.tensors.position)
+        is_own = (
+            self._is_local(root) and not root.read_only and root.born > (loop.start if loop else 0)
+        )
+        if (
+            is_own
+            and held.place.parent is None
+            and not (root.pool.reads or self.options.whole_program)
+        ):
+            root.forbid_writes("its buffer has been freed")
+        else:
+            self.tensors.plan.idle.add(op)
 
     def _new_tensor(self, op: Operation, model: NewTensorModel) -> None:
         tensors, space = self.tensors, model.memory_space(op)
@@ -158,7 +182,7 @@ class Sweep:
             self._insertion(op, model)
         helds: list[Held] = []
         for index, result in zip(indices, results, strict=True):
-            if op in tensors.plan.already_there:
+            if op in tensors.plan.idle:
                 held = tensors.operand(op, index)
             else:
                 self._spare_returned_argument(op, index, result)
@@ -173,7 +197,7 @@ class Sweep:
         tensors, slot = self.tensors, (op, 1)
         source, target = tensors.operand(op, 0).place, tensors.operand(op, 1).place
         if source.root is target.root and source.base is target.sliced(model.part(op, 1)).base:
-            tensors.plan.already_there.add(op)
+            tensors.plan.idle.add(op)
         elif isinstance(model, MaterializeModel) and not self.options.keep_inputs:
             if (cause := tensors.obstacle(slot, insist=True)) is None:
                 tensors.settled.add(slot)
