@@ -254,6 +254,19 @@ def test_function_keeps_results_that_a_copy_would_spoil(reason, capsys):
     assert returns_buffers(transformed(LEFT_ALONE[reason], HOISTING))
 
 
+def test_public_function_keeps_a_loaded_result_that_its_caller_may_own(capsys):
+    text = """func.func @main(SCALARS) -> M { %table = memref.alloc() : memref<M>
+        %m = NEW %x
+        memref.store %m, %table[] : memref<M>
+        %loaded = memref.load %table[] : memref<M>
+        memref.dealloc %table : memref<M>
+        return %loaded : M }"""
+    assert (
+        checked(text, BufferResultsToOutParamsPass(modify_public_functions=True)).after.copied == 0
+    )
+    assert "whether callers must free result 0" in capsys.readouterr().err
+
+
 def test_unknown_size_is_an_error_and_nothing_changes():
     text = "func.func private @g(SCALARS) -> M { %m = NEW %x\nreturn %m : M }" + sized(
         """%g = CALL @g -> M

@@ -147,6 +147,10 @@ class Plan:
             stored = any(_is_known(Access.CAPTURE, use.access) for use in group.uses)
             if stored and (new := [i for i in group.results if i in origins and origins[i].new]):
                 raise _MustStay(f"result {new[0]} is also stored in another buffer")
+        if self._frees and is_public(function):
+            for index, origin in origins.items():
+                if origin.shared or origin.unknown:
+                    raise _MustStay(f"it is not known whether callers must free result {index}")
         if calls := self._calls.calls_to[function]:
             for kin in _kin(aliases):
                 if len(kin) > 1 or not origins.get(next(iter(kin)), Origin()).always_new:
