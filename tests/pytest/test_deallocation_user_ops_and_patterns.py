@@ -59,6 +59,12 @@ class FetchModel(OwnershipModel):
         return op.results[1]
 
 
+class MakeModel(OwnershipModel):
+    def ownership(self, op, result, owned, builder):
+        return True
+
+
+register_model("owner.make", MakeModel())
 register_model("owner.pick", PickModel())
 register_model("owner.pick_unaided", ChoiceModel())
 register_model("owner.send", SendModel())
@@ -124,6 +130,18 @@ def test_a_result_that_is_owned_only_at_times():
     fetch = f'%r, %is_new = "owner.fetch"(%c, %a) : (i1, {M}) -> ({M}, i1)\n'
     text = function(new("a", 1) + fetch + f"return %r : {M}", M)
     assert [run.allocs for run in costs(text, PIPELINE)] == [2, 1]
+
+
+def test_the_pattern_comes_to_rest_with_such_ops():
+    text = function(
+        f"""%r = "owner.make"() : () -> {M}
+        "owner.send"(%given, %c) : ({M}, i1) -> ()
+        return"""
+    )
+    module, pattern = read(text), InsertDeallocations(lower=True)
+    assert pattern.rewrite_module(module)
+    assert not pattern.rewrite_module(module)
+    assert write(module).count("memref.dealloc %r") == 1
 
 
 def test_a_loop_op_carries_a_flag():

@@ -342,7 +342,12 @@ class Scan:
         step.regions = [self._scan_region(region, used) for region in op.regions]
         if not ways and not any(b.steps or b.arguments for bodies in step.regions for b in bodies):
             step.regions = ()
-        step.results = [self._define_received(value, body, used) for value in results]
+        step.results = [
+            self._define(value, Kind.MERGE, body)
+            if value in self._receivers
+            else self._define_result(value, model, body, used)
+            for value in results
+        ]
         for origin, group in ways.items():
             if origin is op:
                 step.edge = edge = Edge(op)

@@ -70,7 +70,9 @@ class FreeBuilder(FlagBuilder):
 
     def free(self, buffer: SSAValue, flag: Flag = True, marked: bool = False) -> None:
         if flag is True:
-            self.insert(self.allocator.free(buffer))
+            op = self.insert(self.allocator.free(buffer))
+            if marked:
+                mark(op)
         elif flag is not False:
             _, arm, _ = self.branch(flag, marked=marked)
             arm.free(buffer)

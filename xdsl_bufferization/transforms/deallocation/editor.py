@@ -36,13 +36,15 @@ class Editor:
         anchor = block.first_op or cast(Operation, block.parent_op())
         return _Builder(self, anchor, block, block.first_op)
 
-    def free(self, builder: FreeBuilder, buffer: SSAValue, flag: Flag) -> None:
+    def free(self, builder: FreeBuilder, buffer: SSAValue, flag: Flag, foreseen: bool) -> None:
+        """A free is marked unless the analysis has `foreseen` that it needs no condition."""
+        marked = flag is not True or not foreseen
         if self.lower:
-            builder.free(buffer, flag, marked=True)
-        elif flag is not False:
-            op = builder.insert(bufferization.DeallocOp([buffer], [builder.value(flag)]))
-            if flag is not True:
-                mark(op)
+            builder.free(buffer, flag, marked)
+            return
+        op = builder.insert(bufferization.DeallocOp([buffer], [builder.value(flag)]))
+        if marked:
+            mark(op)
 
     def clone_unless(self, builder: FreeBuilder, buffer: SSAValue, flag: Flag) -> SSAValue:
         if flag is True:

@@ -8,7 +8,16 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl_bufferization.analysis.number_sets import NumberSet, difference
 from xdsl_bufferization.analysis.ownership.conventions import Plan, Returns
 from xdsl_bufferization.analysis.ownership.existing_frees import guard_of, has_condition
-from xdsl_bufferization.analysis.ownership.graph import Body, Edge, Flow, Group, Kind, Root, Step
+from xdsl_bufferization.analysis.ownership.graph import (
+    MARK,
+    Body,
+    Edge,
+    Flow,
+    Group,
+    Kind,
+    Root,
+    Step,
+)
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of, successors_of
 from xdsl_bufferization.dialects import cf, func
 from xdsl_bufferization.interfaces import BufferType, Flag
@@ -93,7 +102,7 @@ class FunctionRewrite:
             left = dict.fromkeys(dying)
             for root in step.consumed:
                 left.pop(root, None)
-            if step.taken and not any(root.group.done for _, root in step.taken):
+            if step.taken and not _is_processed(step):
                 self._list_taken(step, left)
             dying = list(left)
         if dying:
@@ -148,7 +157,7 @@ class FunctionRewrite:
         is_allocation = root.kind is Kind.NEW and root not in self._plan.scan.call_results
         if not is_allocation and (root.group.has_views or BufferType.of(buffer.type).strides):
             buffer = builder.base(buffer)
-        self._editor.free(builder, buffer, flag)
+        self._editor.free(builder, buffer, flag, foreseen=root.flag is True)
 
     def _free_before(self, op: Operation, roots: NumberSet) -> None:
         for root in self._ours(roots):
@@ -229,6 +238,12 @@ class FunctionRewrite:
 
 def _is_ours(root: Root) -> bool:
     return root.tracked and root.flag is not False and not root.group.manual
+
+
+def _is_processed(step: Step) -> bool:
+    roots = [root for _, root in step.taken]
+    is_open = any(root.tracked for root in roots) and not any(root.group.done for root in roots)
+    return MARK in step.op.attributes and not is_open
 
 
 def _make_room(edge: Edge, target: Block) -> None:
