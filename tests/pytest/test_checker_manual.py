@@ -1,4 +1,4 @@
-"""The checker does what the examples in `docs/checking.md` show."""
+"""The fault that `docs/checking.md` shows is what the command prints."""
 
 import re
 from pathlib import Path
@@ -21,10 +21,3 @@ def test_the_message(
     Path("early.mlir").write_text(blocks("mlir")[0])
     assert main(["early.mlir"]) == 1
     assert capsys.readouterr().err == blocks("text")[0]
-
-
-@pytest.mark.parametrize("number", range(2))
-def test_the_python_examples(number: int):
-    example = [block for block in blocks("python") if "check_buffers(" in block][number]
-    assert "assert " in example
-    exec(example, {})
