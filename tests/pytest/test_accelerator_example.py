@@ -154,6 +154,14 @@ def test_only_its_own_ops_allocate_copy_and_free(passes):
     assert costs(SMOOTH, passes)[1:] == (128, 512)
 
 
+def test_a_buffer_of_the_host_is_freed_as_one():
+    body = """%host = memref.alloc() : memref<4xi32>
+      "vendor.log"(%host) : (memref<4xi32>) -> ()
+      %a = npu.flip(%x) : (T) -> T
+      return %a : T"""
+    assert "memref.dealloc %host" in output(program(body), FOR_NPU)
+
+
 def test_buffer_alignment_overrides_that_of_an_allocator():
     printed = output(CHAIN, OneShotBufferizePass(buffer_alignment=16, allocator=Scratchpad()))
     assert printed.count("npu.alloc() align 16 ") == 5

@@ -8,11 +8,18 @@ from every_pass import compiled
 from ir_text import context, read, write
 from npu.passes import Scratchpad
 from random_programs import generate
-from user_twins import UseTwins
+from user_twins import TWIN, UseTwins
 from xdsl.dialects.builtin import NoneAttr
 
 from xdsl_bufferization.checker import Execution, register_op
-from xdsl_bufferization.interfaces import Allocator, DestinationModel, register_model
+from xdsl_bufferization.interfaces import (
+    Allocator,
+    ChoiceModel,
+    DestinationModel,
+    RegionModel,
+    ViewModel,
+    register_model,
+)
 from xdsl_bufferization.tools.check_buffers import check_buffers
 from xdsl_bufferization.transforms.bufferize import BufferizePass
 from xdsl_bufferization.transforms.one_shot_bufferize import OneShotBufferizePass
@@ -82,6 +89,36 @@ def test_an_op_that_needs_dense_buffers_gets_them():
     one_shot = OneShotBufferizePass(bufferize_function_boundaries=True)
     assert costs(text, one_shot)[:2] == (2, 3 * 16)
     assert costs(text, BufferizePass())[1] == 3 * 16 + 32
+
+
+register_model("opaque.evens", ViewModel())
+register_model("opaque.scope", RegionModel())
+register_model("opaque.pick", ChoiceModel())
+register_op("opaque.evens")(lambda run, source: run.slice(source, [0], [4], [2]))
+register_op("opaque.scope")(lambda run: run.run_region(run.op.regions[0]))
+register_op("opaque.pick")(lambda run, which, *options: options[int(run.read(which))])
+
+
+@pytest.mark.parametrize("which", [0, 1])
+@pytest.mark.parametrize("arena", [False, True])
+def test_a_view_a_region_and_a_choice_with_models_that_say_nothing(arena, which):
+    text = """func.func @main(%x: tensor<8xi32>, %v: i32, %i: index) -> (tensor<4xi32>, i32) {
+      %all = "opaque.scope"() ({
+        %new = tensor.splat %v : tensor<8xi32>
+        "twin.next"(%new) : (tensor<8xi32>) -> ()
+      }) : () -> tensor<8xi32>
+      %one = "opaque.pick"(%i, %x, %all) : (index, tensor<8xi32>, tensor<8xi32>) -> tensor<8xi32>
+      %evens = "opaque.evens"(%one) : (tensor<8xi32>) -> tensor<4xi32>
+      %c0 = arith.constant 0 : index
+      %nine = arith.constant 9 : i32
+      %changed = tensor.insert %nine into %evens[%c0] : tensor<4xi32>
+      %old = tensor.extract %all[%c0] : tensor<8xi32>
+      return %changed, %old : tensor<4xi32>, i32 }"""
+    ctx = context()
+    ctx.load_dialect(TWIN)
+    run = check_buffers(text, BufferizePass(arena=arena), args=f"_, 5, {which}", context=ctx).after
+    assert (run.results[0][0], run.results[1]) == (9, 5)
+    assert run.allocs == 2
 
 
 class Pool(Allocator):

@@ -45,7 +45,7 @@ class Allocator:
         return memref.CopyOp.create(operands=(source, target))
 
     def free(self, buffer: SSAValue) -> Operation:
-        """An op that frees what `allocate` made."""
+        """An op that frees a heap buffer: one that `allocate` made, or one of the program's own."""
         return memref.DeallocOp.create(operands=(buffer,))
 
 

@@ -19,6 +19,8 @@ class Scratchpad(Allocator):
     memory_space = IntegerAttr(1, i64)
 
     def allocate(self, buffer_type, sizes):
+        if buffer_type.memory_space != self.memory_space:
+            return super().allocate(buffer_type, sizes)
         alignment = IntegerAttr(self.alignment, i64) if self.alignment else None
         return ops.AllocOp.build(
             operands=[sizes], result_types=[buffer_type], properties={"alignment": alignment}
@@ -28,6 +30,8 @@ class Scratchpad(Allocator):
         return ops.DmaOp.create(operands=[source, target])
 
     def free(self, buffer):
+        if buffer.type.memory_space != self.memory_space:
+            return super().free(buffer)
         return ops.FreeOp.create(operands=[buffer])
 
 
