@@ -173,3 +173,8 @@ def test_copy_of_an_argument_that_is_written_or_returned():
 
 def test_buffer_that_the_program_frees():
     assert coalesced("new %a\n mix %in %a\n copy %a %out\n memref.dealloc %a : M") == (1, 64)
+
+
+def test_allocation_that_asks_for_more_than_the_usual():
+    body = "%a = memref.alloc() {alignment = 4096} : M\n mix %in %a\n copy %a %out"
+    assert coalesced(body) == (1, 64)

@@ -5,7 +5,7 @@ from math import gcd
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import AffineMapAttr, IntegerAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -121,7 +121,16 @@ def ranges_of(part: Slice) -> Ranges:
 
 
 def _at_most(a: Sum | None, b: Sum | None, gap: int = 0) -> bool:
-    return a is not None and b is not None and a.terms == b.terms and a.constant + gap <= b.constant
+    if a is None or b is None or a.constant + gap > b.constant:
+        return False
+    return a.terms == b.terms or all(
+        n > 0 and _is_size(unknown) for unknown, n in b.plus(a, -1).terms
+    )
+
+
+def _is_size(unknown: Hashable) -> bool:
+    """Whether it is a dimension of some tensor or buffer, and so not negative."""
+    return isinstance(unknown, OpResult) and unknown.op.name in ("tensor.dim", "memref.dim")
 
 
 def are_disjoint(a: Ranges, b: Ranges) -> bool:

@@ -10,11 +10,12 @@ from itertools import chain
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_bufferization.analysis.aliases import Aliases, ModuleAliases
+from xdsl_bufferization.analysis.aliases import Aliases, Group, ModuleAliases
 from xdsl_bufferization.analysis.call_graph import has_body, scopes_in
 from xdsl_bufferization.dialects import func, memref
-from xdsl_bufferization.interfaces import Allocator, DestinationModel
+from xdsl_bufferization.interfaces import Allocator, CopyModel, DestinationModel
 from xdsl_bufferization.interfaces.control import CallModel
+from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.coalescing.elementwise import Elementwise
 from xdsl_bufferization.transforms.coalescing.filled_starts import fill_starts_again
@@ -48,36 +49,57 @@ def coalesce_buffers(
     """`overlapping` is what `overlapping_arguments` gave for the source, or else for `module`."""
     if overlapping is None:
         overlapping = overlapping_arguments(module)
-    analysis = ModuleAliases(module)
-    calls, elementwise = analysis.calls, Elementwise(analysis.calls.callee)
-    constants = _constants(calls.scopes)
-    parameters, callees_first = Parameters(calls), list(chain.from_iterable(calls.components))
-    for function in callees_first:
-        if not isinstance(function, func.FuncOp) or not has_body(function):
-            continue
-        aliases = analysis.of(function)
+    _Stage(module, allocator, overlapping).run()
+
+
+class _Stage:
+    def __init__(
+        self, module: ModuleOp, allocator: Allocator, overlapping: Container[Argument]
+    ) -> None:
+        self._allocator, self._overlapping = allocator, overlapping
+        self._analysis = ModuleAliases(module)
+        self._calls = calls = self._analysis.calls
+        self._elementwise, self._parameters = Elementwise(calls.callee), Parameters(calls)
+        self._constants = _constants(calls.scopes)
+
+    def run(self) -> None:
+        callees_first = list(chain.from_iterable(self._calls.components))
+        for function in callees_first:
+            if isinstance(function, func.FuncOp) and has_body(function):
+                self._coalesce(function)
+        self._parameters.finish(reversed(callees_first), self._allocator)
+
+    def _coalesce(self, function: func.FuncOp) -> None:
+        aliases = self._analysis.of(function)
         if aliases.order.unreachable or not _has_work(aliases):
-            continue
-        if any(group.allocations and len(group.roots) > 1 for group in aliases.groups):
-            aliases = _make_rings(function, analysis, elementwise, allocator)
-        memory = Memory(aliases, _shared_roots(function, aliases, overlapping, constants))
-        Merger(memory, elementwise, parameters, allocator).run()
-        if calls.calls_to[function] and function not in calls.recursive:
-            elementwise.summarize(function, memory)
-    parameters.finish(reversed(callees_first), allocator)
+            return
+        if states := [group for group in aliases.groups if group.allocations and group.roots[1:]]:
+            self._make_rings(function, states)
+        self._merger(memory := self._memory(function)).run()
+        if self._calls.calls_to[function] and function not in self._calls.recursive:
+            self._elementwise.summarize(function, memory)
 
-
-def _make_rings(
-    function: func.FuncOp, analysis: ModuleAliases, elementwise: Elementwise, allocator: Allocator
-) -> Aliases:
-    """Gives the analysis of the function as it is afterwards."""
-    flows = Flows(analysis.of(function))
-    if fill_starts_again(flows, allocator):
-        analysis.forget(function)
+    def _make_rings(self, function: func.FuncOp, states: list[Group]) -> None:
+        analysis = self._analysis
+        # A state that is put together from parts takes them in first, or its ring would have no
+        # room to make them while the old state is still read.
+        writers = (use.op for group in states for use in group.uses if use.index == 1)
+        has_parts = any(isinstance(model_of(op), CopyModel) for op in writers)
+        if has_parts and self._merger(self._memory(function)).move_sources_of_copies():
+            analysis.forget(function)
         flows = Flows(analysis.of(function))
-    if Rings(flows, elementwise, allocator).run():
-        analysis.forget(function)
-    return analysis.of(function)
+        if fill_starts_again(flows, self._allocator):
+            analysis.forget(function)
+            flows = Flows(analysis.of(function))
+        if Rings(flows, self._elementwise, self._allocator).run():
+            analysis.forget(function)
+
+    def _memory(self, function: func.FuncOp) -> Memory:
+        aliases = self._analysis.of(function)
+        return Memory(aliases, _shared_roots(function, aliases, self._overlapping, self._constants))
+
+    def _merger(self, memory: Memory) -> Merger:
+        return Merger(memory, self._elementwise, self._parameters, self._allocator)
 
 
 def _has_work(aliases: Aliases) -> bool:

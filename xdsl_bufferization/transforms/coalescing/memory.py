@@ -5,7 +5,7 @@ Invariant: two touches that may meet in memory are on one `Timeline`.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Container, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import cast
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
@@ -46,6 +46,8 @@ class Memory:
         self.returned: set[SSAValue] = set()
         self.pinned: set[SSAValue] = set()
         self._moved: dict[Operation, float] = {}
+        self._alone_until: dict[SSAValue, int] = {}
+        """For an allocation that is handed on: the position from which another root may be it."""
         shared: list[Group] = []
         for group in aliases.groups:
             if group.escaping or any(root in is_shared for root in group.roots):
@@ -58,6 +60,9 @@ class Memory:
                 self.pinned.update(group.roots)
             elif not group.escaping:
                 self.new.update(group.allocations)
+                for root, following in pairwise(group.roots):
+                    if allocation_model(root):
+                        self._alone_until[root] = self.order.defined_at(following)
             if group.results:
                 self.returned.update(group.roots)
         if shared:
@@ -105,6 +110,14 @@ class Memory:
         before, after = op.prev_op, cast(Operation, op.next_op)
         low = self.end(before) if before else self.order.position[cast(Block, op.parent)]
         self._moved[op] = low + min((self.start(after) - low) / 2, 2**-20)
+
+    def overlapping(self, place: Place, start: float, end: float) -> list[Touch] | None:
+        """The touches from `start` to `end` that may meet `place`. `None` if they are too many."""
+        root = place.root
+        touches = self.timeline[root].overlapping(place, start, end)
+        if touches is None or end >= self._alone_until.get(root, 0):
+            return touches
+        return [t for t in touches if (other := self.place_of(t)) and other.root is root]
 
     def is_last_use(self, root: SSAValue, op: Operation) -> bool:
         """Whether nothing touches `root` once `op` has started, not in a later iteration either."""
@@ -164,7 +177,14 @@ def may_replace(root: SSAValue, host: SSAValue | None, allocator: Allocator) -> 
         return False
     op = cast(OpResult, root).op
     if op.attributes or (model.alignment(op) or 0) > (allocator.alignment or 0):
-        return False
+        usual = allocator.allocate(root.type, model.dynamic_sizes(op))
+        usual.drop_all_references()
+        if (type(op), op.properties, op.attributes) != (
+            type(usual),
+            usual.properties,
+            usual.attributes,
+        ):
+            return False
     return host is None or allocation_model(host) is None or type(host.owner) is type(op)
 
 

@@ -16,7 +16,7 @@ from typing import cast
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.traits import is_side_effect_free
 
-from xdsl_bufferization.analysis.sizes import static_bytes
+from xdsl_bufferization.analysis.sizes import Sizes, static_bytes
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces import (
     AllocationModel,
@@ -52,26 +52,35 @@ class Merger:
         self, memory: Memory, elementwise: Elementwise, parameters: Parameters, allocator: Allocator
     ) -> None:
         self._memory = memory
+        self._sizes = Sizes()
         self._call_takes = parameters.takes
         self._places = memory.places
         self._elementwise = elementwise
         self._allocator = allocator
+        order = memory.order
+        self._joins = [
+            (op, isinstance(model, CopyModel))
+            for op, model in zip(order.ops, order.models, strict=True)
+            if isinstance(model, _JOINING) and sum(map(is_buffer, operands_of(op))) > 1
+        ]
 
-    def run(self) -> None:
-        order = self._memory.order
-        joins: list[tuple[Operation, bool]] = []
-        for op, model in zip(order.ops, order.models, strict=True):
-            if isinstance(model, _JOINING) and sum(map(is_buffer, operands_of(op))) > 1:
-                joins.append((op, isinstance(model, CopyModel)))
-        for op, is_copy in reversed(joins):
+    def move_sources_of_copies(self) -> bool:
+        """The first sweep alone. Tells whether anything changed."""
+        changed = False
+        for op, is_copy in reversed(self._joins):
             if is_copy and (self._is_idle(op) or self._source_into_target(op, 0, 1, is_copy=True)):
                 self._erase_copy(op)
-        for op, is_copy in joins:
+                changed = True
+        return changed
+
+    def run(self) -> None:
+        self.move_sources_of_copies()
+        for op, is_copy in self._joins:
             if not is_copy:
                 self._outputs_over_inputs(op)
             elif op.parent and (self._is_idle(op) or self._target_into_source(op)):
                 self._erase_copy(op)
-        for op, is_copy in reversed(joins):
+        for op, is_copy in reversed(self._joins):
             if not is_copy:
                 self._inputs_into_outputs(op)
             elif op.parent and self._is_idle(op):
@@ -175,7 +184,9 @@ class Merger:
             return False
         if (moves := self._moves_before(anchor, target, fills, guest)) is None:
             return False
-        substitution = Substitution(cast(OpResult, guest), value, target, self._call_takes)
+        substitution = Substitution(
+            cast(OpResult, guest), value, target, self._sizes, self._call_takes
+        )
         if not substitution.is_possible:
             return False
         for moved in moves:
@@ -224,9 +235,9 @@ class Merger:
         `None` if something else needs the place in that time.
         """
         memory = self._memory
-        host, first = memory.timeline[place.root], memory.timeline[guest].touches[0]
+        first = memory.timeline[guest].touches[0]
         producer = cast(Operation, ancestor_in(op.parent, first.op))
-        touches = host.overlapping(place, memory.start(producer), memory.end(op))
+        touches = memory.overlapping(place, memory.start(producer), memory.end(op))
         if touches is None or producer is op:
             return None
         touches = [touch for touch in touches if touch.op is not op or touch.operand != output]
@@ -239,7 +250,7 @@ class Merger:
             if filled is None or fill.op.parent is not op.parent or fill_value(fill.op) is None:
                 return None
             # It passes nothing that it overlaps, but for the fills that move along with it.
-            passed = host.overlapping(filled, memory.start(anchor), fill.position)
+            passed = memory.overlapping(filled, memory.start(anchor), fill.position)
             if passed is None or any(touch not in fills[: count + 1] for touch in passed):
                 return None
         return fills
@@ -312,7 +323,9 @@ class Merger:
         place = self._places.of(value)
         if not self._may_move(guest, place, op):
             return False
-        substitution = Substitution(cast(OpResult, guest), guest, value, self._call_takes)
+        substitution = Substitution(
+            cast(OpResult, guest), guest, value, self._sizes, self._call_takes
+        )
         if not substitution.is_possible:
             return False
         for view in substitution.views:

@@ -1,19 +1,23 @@
 """Puts another buffer, of any layout, in the place of an allocation."""
 
 from collections.abc import Callable, Sequence
-from math import prod
+from itertools import pairwise
 from typing import cast
 
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from xdsl_bufferization.analysis.sizes import Size, Sizes
+from xdsl_bufferization.analysis.sizes import product as size_product
 from xdsl_bufferization.compat.raw_ir import operands_of, retype
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces import BufferType, DestinationModel, Model, ViewModel
 from xdsl_bufferization.interfaces.control import CallModel, ControlModel
 from xdsl_bufferization.interfaces.data import ChoiceModel, CloneModel
 from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.types import product
 
+_Groups = list[range]
 Retyping = list[tuple[SSAValue, BufferType]]
 CallTakes = Callable[[Operation, int, BufferType], bool]
 """Tells whether an operand of a call may have some layout."""
@@ -23,7 +27,12 @@ class Substitution:
     """A checked plan. It is of use only if `is_possible`; then `apply` or `discard` it."""
 
     def __init__(
-        self, allocation: OpResult, shown_as: SSAValue, host: SSAValue, call_takes: CallTakes
+        self,
+        allocation: OpResult,
+        shown_as: SSAValue,
+        host: SSAValue,
+        sizes: Sizes,
+        call_takes: CallTakes,
     ) -> None:
         """`shown_as` is all of `allocation`, and has the sizes of `host` at run time."""
         self._allocation = allocation
@@ -31,7 +40,7 @@ class Substitution:
         """New ops, not yet inserted, that give `host` the shape of the allocation."""
         self._new_types: Retyping = []
         self._value = host
-        self.is_possible = self._adapt(shown_as) and self._retype_users(call_takes)
+        self.is_possible = self._adapt(shown_as, sizes) and self._retype_users(call_takes)
         if not self.is_possible:
             self.discard()
 
@@ -47,7 +56,7 @@ class Substitution:
         self._allocation.op.detach()
         self._allocation.op.erase()
 
-    def _adapt(self, shown_as: SSAValue) -> bool:
+    def _adapt(self, shown_as: SSAValue, sizes: Sizes) -> bool:
         wanted, host = BufferType.of(self._allocation.type), BufferType.of(self._value.type)
         if (wanted.element, wanted.space, host.ranked) != (host.element, host.space, True):
             return False
@@ -57,17 +66,30 @@ class Substitution:
             cast_type = host._replace(shape=wanted.shape).memref()
             view = memref.CastOp.create(operands=[self._value], result_types=[cast_type])
             return self._append(view)
-        if not wanted.is_static or not host.is_static or 0 in host.shape:
+        return BufferType.of(shown_as.type).shape == host.shape and self._reshape(shown_as, sizes)
+
+    def _reshape(self, shown_as: SSAValue, sizes: Sizes) -> bool:
+        """Undoes the reshapes that lead to `shown_as`, with one collapse and one expansion."""
+        wanted, host = BufferType.of(self._allocation.type), BufferType.of(self._value.type)
+        old, new = sizes.shape(shown_as), sizes.shape(self._allocation)
+        if (old, host.shape) == (new, wanted.shape):
+            return True
+        if (groups := _common_groups(old, new)) is None:
             return False
-        old, new = cast(tuple[int, ...], host.shape), cast(tuple[int, ...], wanted.shape)
-        merged, split = _common_groups(old, new)
-        middle = tuple(prod(old[axis] for axis in group) for group in merged)
-        if middle != old:
+        merged, split = groups
+        middle = tuple(product([host.shape[axis] for axis in group]) for group in merged)
+        parts = [[wanted.shape[axis] for axis in group] for group in split]
+        # MLIR cannot lower an expansion into two dynamic sizes.
+        if middle != tuple(map(product, parts)) or any(part.count(None) > 1 for part in parts):
+            return False
+        if len(middle) != len(old):
             middle_type = wanted._replace(shape=middle).memref()
             if not self._append(memref.CollapseShapeOp.get(self._value, merged, middle_type)):
                 return False
-        return middle == new or self._append(
-            memref.ExpandShapeOp.get(self._value, split, new, wanted.memref())
+        dynamic = iter(operands_of(self._allocation.op))
+        shape = [next(dynamic) if size is None else size for size in wanted.shape]
+        return len(middle) == len(new) or self._append(
+            memref.ExpandShapeOp.get(self._value, split, shape, wanted.memref())
         )
 
     def _append(self, view: Operation) -> bool:
@@ -122,23 +144,18 @@ def _takes_layout(op: Operation, model: Model | None, index: int, layout: Buffer
     return whole or model.part(op, index) is not None
 
 
-def _common_groups(a: Sequence[int], b: Sequence[int]) -> tuple[list[list[int]], list[list[int]]]:
-    """Splits the axes of two shapes of one volume into most runs with equal products."""
-    left: list[list[int]] = []
-    right: list[list[int]] = []
-    i = j = 0
-    while i < len(a) and j < len(b):
-        left.append([i])
-        right.append([j])
-        size_a, size_b, i, j = a[i], b[j], i + 1, j + 1
-        while size_a != size_b:
-            if size_a < size_b:
-                left[-1].append(i)
-                size_a, i = size_a * a[i], i + 1
-            else:
-                right[-1].append(j)
-                size_b, j = size_b * b[j], j + 1
-    if left:  # What remains has a size of 1.
-        left[-1] += range(i, len(a))
-        right[-1] += range(j, len(b))
-    return left, right
+def _common_groups(a: Sequence[Size], b: Sequence[Size]) -> tuple[_Groups, _Groups] | None:
+    """Splits the axes of two shapes into as many runs with equal volumes as can be."""
+    volume = size_product(a)
+    if volume != size_product(b) or not volume.factor:
+        return None
+    if not a or not b:
+        return [], []
+    ends_a, ends_b = (
+        {size_product(shape[:end]): end for end in range(len(shape), 0, -1)} for shape in (a, b)
+    )
+    cuts = sorted(
+        (i, ends_b[v]) for v, i in ends_a.items() if v in ends_b and v not in (Size(1), volume)
+    )
+    runs = list(pairwise([(0, 0), *cuts, (len(a), len(b))]))
+    return [range(i, k) for (i, _), (k, _) in runs], [range(j, k) for (_, j), (_, k) in runs]
