@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from deallocation_support import PIPELINE, M, costs, function, new, rewritten
+from deallocation_support import DYNAMIC, PIPELINE, M, costs, function, new, rewritten
 
 FREE_A = f"memref.dealloc %a : {M}\n"
 SELECT = new("a", 1) + new("b", 2) + f"%s = arith.select %c, %a, %b : {M}\n"
@@ -54,6 +54,14 @@ def test_each_buffer_is_freed_once_and_a_second_run_changes_nothing(name):
     text = PARTLY_FREED[name]
     assert all(run.allocs for run in costs(text, PIPELINE))
     assert rewritten(text, PIPELINE, PIPELINE) == rewritten(text, PIPELINE)
+
+
+def test_freeing_the_result_of_a_recursive_call_consumes_no_argument():
+    call = f"%a = func.call @f(%no, %given) : (i1, {M}) -> {M}\n{FREE_A}"
+    no = "%no = arith.constant false\n"
+    callee = function(f"{no} scf.if %c {{ {call} }} {new('b', 1)} return %b : {M}", M, "private @f")
+    caller = function(no + new("b", 2) + "\n" + call.replace("%given", "%b") + "return")
+    assert costs(callee + caller, DYNAMIC)[0].allocs == 2
 
 
 def test_a_free_that_stands_right_is_kept():

@@ -59,20 +59,32 @@ def judge_existing_frees(scan: Scan, returns_are_final: bool) -> list[Root]:
             if _is_marked_result(flow.source):
                 marked[flow.source.group] = None
 
-    foreign: list[Root] = []
-    for step in scan.releases:
-        if step.freed and step.freed.foreign and not _is_marked(step):
-            # A guarded free of a merge is taken to spare what is not ours, as a flag would.
-            guarded = has_condition(step.op) or guard_of(step.op)
-            if not (guarded and step.freed.tracked and step.freed.kind is not Kind.BORROWED):
-                foreign.append(step.freed)
-        foreign += [root for root in step.consumed if root.foreign]
+    foreign = _foreign_frees(scan)
     for root in foreign:
-        # A result that is owned only at times is freed by its flag, whatever the program does.
-        root.group.manual |= root.kind is not Kind.MAYBE_NEW
+        root.group.manual = True
     if marked:
         _find_finished_groups(scan, list(marked), released, returns_are_final)
     return foreign
+
+
+def _foreign_frees(scan: Scan) -> list[Root]:
+    """The roots that the program frees though they may not be its own, so that no flag can do it.
+
+    A call's result is not among them: its convention says when to free it.
+    """
+    found = [root for step in scan.releases for root in step.consumed if root.foreign]
+    frees = [s for s in scan.releases if s.freed and s.freed.foreign and not _is_marked(s)]
+    if not frees:
+        return found
+    others = [r for r in scan.roots if r.kind is Kind.BORROWED and r not in scan.call_results]
+    merged = set(spread(others, lambda r: [t for f in r.flows if f.edge for t in f.targets]))
+    for step in frees:
+        root = cast(Root, step.freed)
+        # A guarded free of a merge is taken to spare what is not ours, as a flag would.
+        spares = root.kind is Kind.MERGE and (has_condition(step.op) or guard_of(step.op))
+        if not root.tracked or (root in merged and not spares):
+            found.append(root)
+    return found
 
 
 def _released_by(step: Step) -> list[Root]:
