@@ -98,3 +98,29 @@ def branches_in_a_loop(n: int) -> str:
         body += [f"%a{i + 1} = scf.if %c -> ({T}) {{", *_stencil("%b", f"%a{i}")]
         body += [f"scf.yield %b : {T}", "} else {", f"scf.yield %a{i} : {T}", "}"]
     return _case([*body, f"scf.yield %a{count} : {T}", "}"], "%r")
+
+
+def many_copies_of_one_source(n: int) -> str:
+    """One value goes into each row of a result."""
+    count = max(1, n)
+    big = f"tensor<{count}x4xf32>"
+    body = [f"%b0 = tensor.splat %zero : {big}", _difference("%p", "%t")]
+    for i in range(count):
+        part = f"[{i}, 0] [1, 4] [1, 1]"
+        body += [f"%b{i + 1} = tensor.insert_slice %p into %b{i}{part} : {T} into {big}"]
+    return _case(body, f"%b{count}", big)
+
+
+def states_from_one_start(n: int) -> str:
+    """All the states of a wide loop start as one tensor."""
+    each = range(max(1, n // 2))
+    types, starts = ", ".join(T for _ in each), ", ".join(f"%a{i} = %s" for i in each)
+    body = [_difference("%s", "%t"), f"%r:{len(each)} = {LOOP} iter_args({starts}) -> ({types}) {{"]
+    body += [_difference(f"%b{i}", f"%a{i}") for i in each]
+    body += [
+        f"scf.yield {', '.join(f'%b{i}' for i in each)} : {types}",
+        "}",
+        _difference("%d0", "%t"),
+    ]
+    body += [_difference(f"%d{i + 1}", f"%d{i}", f"%r#{i}") for i in each]
+    return _case(body, f"%d{len(each)}")

@@ -14,23 +14,17 @@ from xdsl_bufferization.transforms.coalescing.memory import (
 )
 from xdsl_bufferization.transforms.coalescing.webs import Flows
 
-_MOST_USES = 256
-"""A fill with more uses than this, through all that it is handed to, stays shared."""
-
 
 def fill_starts_again(flows: Flows, allocator: Allocator) -> bool:
     """Tells whether anything changed."""
-    fills: dict[SSAValue, Operation | None] = {}
-    changed = False
-    for loop in flows.receivers:
+    fills, changed = _constant_fills(flows), False
+    for loop in flows.receivers if fills else ():
         if not isinstance(model := model_of(loop), LoopModel):
             continue
         starts: list[tuple[int, SSAValue, Operation]] = []
         entry = next(jump for jump in model.jumps(loop) if jump.op is loop and jump.target)
         for index, value in enumerate(entry.values, entry.first):
-            if value not in fills:
-                fills[value] = _only_write(flows, value) if value in flows.leaving else None
-            if (fill := fills[value]) and _is_shared(flows, value, fill, loop):
+            if (fill := fills.get(value)) and _is_shared(flows, value, fill, loop):
                 starts.append((index, entry.receivers[index - entry.first], fill))
         if not starts:
             continue
@@ -45,7 +39,7 @@ def fill_starts_again(flows: Flows, allocator: Allocator) -> bool:
                 changed = True
         loop.operands = operands
     for value, fill in fills.items():
-        if fill is not None and value.has_one_use():
+        if value.has_one_use():
             for op in (fill, cast(Operation, value.owner)):
                 op.detach()
                 op.erase()
@@ -59,21 +53,26 @@ def _is_shared(flows: Flows, buffer: SSAValue, fill: Operation, loop: Operation)
     return len(flows.uses[buffer]) > 2 or order.loop_around(loop) is not order.loop_around(fill)
 
 
-def _only_write(flows: Flows, buffer: SSAValue) -> Operation | None:
-    """The fill that gives an allocation the contents that it has ever after."""
-    if allocation_model(buffer) is None:
-        return None
-    writes: list[tuple[Operation, SSAValue]] = []
-    reached, count = [buffer], 0
-    for value in reached:
-        uses = flows.uses.get(value, ())
-        if (count := count + len(uses)) > _MOST_USES or not flows.is_followed(value):
-            return None
-        writes += [(use.op, use.value) for use in uses if Access.WRITE in use.access]
-        receivers = dict.fromkeys(edge.receiver for edge in flows.leaving.get(value, ()))
-        reached += [receiver for receiver in receivers if receiver not in reached]
-    if len(writes) != 1:
-        return None
-    ((fill, target),) = writes
-    is_fill = target is buffer and fill.parent is buffer.owner.parent and fill_value(fill)
-    return fill if is_fill else None
+def _constant_fills(flows: Flows) -> dict[SSAValue, Operation]:
+    """The allocations that are handed on and only ever hold one fill, each with that fill."""
+    fills: dict[SSAValue, Operation] = {}
+    for buffer in filter(allocation_model, flows.leaving):
+        writes = [use for use in flows.uses[buffer] if Access.WRITE in use.access]
+        if len(writes) != 1 or writes[0].value is not buffer or not flows.is_followed(buffer):
+            continue
+        if fill_value(fill := writes[0].op) and fill.parent is buffer.owner.parent:
+            fills[buffer] = fill
+    changing = [
+        receiver
+        for receiver in (flows.arriving if fills else ())
+        if any(Access.WRITE in use.access for use in flows.uses.get(receiver, ()))
+        or not flows.is_followed(receiver)
+    ]
+    seen = set(changing)
+    for value in changing:
+        fills.pop(value, None)
+        for edge in flows.arriving.get(value, ()):
+            if edge.source not in seen:
+                seen.add(edge.source)
+                changing.append(edge.source)
+    return fills

@@ -9,6 +9,7 @@ forward, moves new outputs over inputs that die. The third, backward, moves such
 the output of its last op. Chains grow from one end, so a buffer moves at most once in a sweep.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import cast
@@ -43,6 +44,8 @@ from xdsl_bufferization.transforms.coalescing.substitution import Substitution
 from xdsl_bufferization.transforms.coalescing.timeline import Touch
 
 _JOINING = (DestinationModel, CallModel)
+_MOST_TRIES = 8
+"""How many hosts are tried for one guest. Each try looks at all its uses."""
 _MOST_MOVED = 64
 """How many ops may move up to make a host available earlier."""
 
@@ -53,6 +56,8 @@ class Merger:
     ) -> None:
         self._memory = memory
         self._sizes = Sizes()
+        self._tries = Counter[SSAValue]()
+        self._written: set[SSAValue] = set()
         self._call_takes = parameters.takes
         self._places = memory.places
         self._elementwise = elementwise
@@ -177,6 +182,9 @@ class Merger:
         if guest not in memory.private or guest in memory.returned:
             return False
         if is_copy and not self._stay_equal(guest, place, op):
+            return False
+        self._tries[guest] += 1
+        if self._tries[guest] > _MOST_TRIES:
             return False
         first_use = min((use.operation for use in guest.uses), key=memory.start)
         anchor = cast(Operation, ancestor_in(block, first_use))
@@ -306,11 +314,11 @@ class Merger:
 
     def _is_first_use(self, op: Operation, output: int) -> bool:
         memory, guest = self._memory, operands_of(op)[output]
+        if guest not in memory.new or guest in self._written:
+            return False
+        self._written.add(guest)
         end = memory.end(op)
-        return (
-            guest in memory.new
-            and sum(memory.start(use.operation) <= end for use in guest.uses) == 1
-        )
+        return sum(memory.start(use.operation) <= end for use in guest.uses) == 1
 
     def _take_over(self, op: Operation, source: int, output: int) -> bool:
         """Gives the new output the memory of a dying input, and all that goes with owning it."""

@@ -28,6 +28,9 @@ from xdsl_bufferization.transforms.coalescing.rotation import Rotation
 from xdsl_bufferization.transforms.coalescing.webs import MOST_BUFFERS, Edge, Flows, Web
 from xdsl_bufferization.transforms.moving_allocations import Mover, clamp_sizes
 
+_MOST_ENTRIES = 16
+"""How many ways into a web are searched for a buffer that dies."""
+
 
 class _Plan(NamedTuple):
     ages: dict[SSAValue, int]
@@ -86,7 +89,7 @@ class Rings:
             return None
         adopted: dict[int, Edge] = {}
         seen: set[SSAValue] = set()
-        for edge in self._entries(web):
+        for edge in self._entries(web)[:_MOST_ENTRIES]:
             age = ages.get(edge.receiver, size)
             if age < size and age not in adopted and edge.source not in seen:
                 seen.add(edge.source)
@@ -133,13 +136,13 @@ class Rings:
             and may_replace(web.buffers[0], root, self._allocator)
             and order.outermost_loop(web.op, order.defined_at(root)) is None
             and all(
+                other.value is edge.value and other.receiver in ages
+                for other in flows.leaving[root]
+            )
+            and all(
                 use.position <= end
                 or (use.access is Access.NONE and type(use.op) is not func.ReturnOp)
                 for use in reversed(flows.uses[root])
-            )
-            and all(
-                other.value is edge.value and other.receiver in ages
-                for other in flows.leaving[root]
             )
             and self._has_the_sizes(web, edge.value)
         )
