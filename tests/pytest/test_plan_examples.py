@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 from ir_text import context, read
-from xdsl_bufferization.transforms.bufferize import BufferizePass
 
 from xdsl_bufferization.tools.buffer_report import BufferReportTarget
+from xdsl_bufferization.transforms.bufferize import BufferizePass
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PATHS = [*EXAMPLES.glob("models/*.mlir"), *EXAMPLES.glob("workloads/*.mlir")]
