@@ -12,14 +12,14 @@ from xdsl_bufferization.compat import (
     verifier,
 )
 
-__all__ = [
-    "builtin",
-    "elements",
-    "hashing",
-    "locations",
-    "memref_types",
-    "names",
-    "parser",
-    "semi_affine",
-    "verifier",
-]
+MODULES = (
+    builtin,
+    elements,
+    hashing,
+    locations,
+    memref_types,
+    names,
+    parser,
+    semi_affine,
+    verifier,
+)

@@ -21,7 +21,7 @@ _DIALECTS = {
     "memref": "dialects.memref:MemRef",
     "scf": "dialects.scf:Scf",
     "tensor": "dialects.tensor:Tensor",
-    "transform": "transforms.transform_dialect:Transform",
+    "transform": "transforms.transform_dialect:DIALECT",
     "vector": "dialects.vector:Vector",
 }
 

@@ -5,7 +5,7 @@ One model serves an op on tensors and the same op on buffers. It holds no state 
 
 from collections.abc import Sequence
 from enum import Flag, auto
-from typing import cast
+from typing import Any, Self, cast
 
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -40,14 +40,14 @@ class Access(Flag):
     ANY = READ | WRITE | FREE | CAPTURE | ADDRESS
 
     # `Flag` has these too, but ten times slower, and analyses use them on every operand.
-    def __or__(self, other: "Access") -> "Access":
+    def __or__(self, other: Self) -> Self:
         return _ACCESSES[self._value_ | other._value_]
 
-    def __and__(self, other: "Access") -> "Access":
+    def __and__(self, other: Self) -> Self:
         return _ACCESSES[self._value_ & other._value_]
 
 
-_ACCESSES = [Access(bits) for bits in range(2 * Access.INVARIANT.value)]
+_ACCESSES: list[Any] = [Access(bits) for bits in range(2 * Access.INVARIANT.value)]
 
 
 class Model:

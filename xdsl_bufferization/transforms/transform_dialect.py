@@ -37,7 +37,8 @@ from xdsl_bufferization.dialects.transform import (
 )
 from xdsl_bufferization.interfaces import Allocator
 
-__all__ = ["Transform"]
+DIALECT = Transform
+"""What the registry loads. Loading it from here installs the interpreter's functions too."""
 
 _LAYOUTS = ("infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map")
 

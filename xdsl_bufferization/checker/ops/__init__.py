@@ -17,20 +17,10 @@ from xdsl_bufferization.checker.ops import (
     vector,
 )
 
-__all__ = [
-    "affine",
-    "arithmetic",
-    "bufferization",
-    "control_flow",
-    "handler_by_kind",
-    "linalg",
-    "linalg_unstructured",
-    "memref",
-    "memref_views",
-    "parallel_loops",
-    "tensor",
-    "vector",
-]
+MODULES = (
+    affine, arithmetic, bufferization, control_flow, linalg, linalg_unstructured, memref,
+    memref_views, parallel_loops, tensor, vector,
+)  # fmt: skip
 
 
 def handler_by_kind(op: Operation) -> Handler | None:
