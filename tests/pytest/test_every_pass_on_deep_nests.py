@@ -99,3 +99,18 @@ def test_every_pass_and_target_refuses_a_deeper_nest():
     for target in UNIVERSE.all_targets:
         with refused:
             emitted(module, target)
+
+
+def test_a_transform_script_has_the_same_limit():
+    script = """transform.named_sequence @__transform_main(%root: !transform.any_op) {
+      %done = transform.bufferization.one_shot_bufferize %root
+        {bufferize_function_boundaries = true, allow_return_allocs_from_loops = true}
+        : (!transform.any_op) -> !transform.any_op
+      transform.yield }"""
+    deep, deeper = (
+        f"module attributes {{transform.with_named_sequence}} {{ {program} {script} }}"
+        for program in (nest("tensor", MIXES[-1], 64), nest("tensor", "for", 80))
+    )
+    assert "tensor<" not in write(compiled(deep, "transform-interpreter"))
+    with pytest.raises(BufferizationError, match="regions may nest 64 deep"):
+        compiled(deeper, "transform-interpreter")
