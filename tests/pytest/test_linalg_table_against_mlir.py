@@ -11,11 +11,12 @@ from xdsl.dialects.builtin import ComplexType, ModuleOp, f16, f32, f64, i1, i8, 
 from xdsl.ir import BlockArgument
 
 from xdsl_bufferization.dialects import linalg
+from xdsl_bufferization.dialects.linalg import structured
 
 MLIR_OPT = shutil.which("mlir-opt", path=os.environ.get("MLIR_BIN", "/usr/lib/llvm-22/bin"))
 pytestmark = pytest.mark.skipif(MLIR_OPT is None, reason="needs mlir-opt")
 
-STRUCTURED = set(linalg.STRUCTURED_OPS)
+STRUCTURED = set(structured.STRUCTURED_OPS)
 ON_ANY_NUMBER = ["add", "sub", "mul", "div", "max", "min", "select", "fill"]
 
 
@@ -48,7 +49,7 @@ def formula(value):
 
 
 def structures(module):
-    return [linalg.structure(op) for op in module.walk() if type(op) in STRUCTURED]
+    return [structured.structure(op) for op in module.walk() if type(op) in STRUCTURED]
 
 
 def through_mlir(module, *flags):

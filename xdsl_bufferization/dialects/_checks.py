@@ -10,12 +10,15 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     MemRefType,
+    ShapedType,
     TensorType,
     UnrankedMemRefType,
     UnrankedTensorType,
+    VectorType,
+    i1,
 )
 from xdsl.dialects.utils import verify_dynamic_index_list
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import base
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
@@ -32,9 +35,20 @@ def require(holds: object, message: str) -> None:
         raise VerifyException(message)
 
 
+def expect(op: Operation, holds: object, expectation: str) -> None:
+    """Fails verification unless `holds`. The message reads `'name' expects <expectation>`."""
+    if not holds:
+        raise VerifyException(f"'{op.name}' expects {expectation}")
+
+
 def shape_of(type: Attribute) -> tuple[int, ...] | None:
     """The shape of a tensor or memref type, or `None` if it is unranked."""
     return type.get_shape() if isinstance(type, TensorType | MemRefType) else None
+
+
+def value_shape(value: SSAValue) -> tuple[int, ...]:
+    """The shape of a ranked tensor, memref or vector. Any other value has that of a scalar."""
+    return value.type.get_shape() if isinstance(value.type, ShapedType) else ()
 
 
 def element_of(type: Attribute) -> Attribute:
@@ -95,3 +109,12 @@ def element_count(type: Attribute) -> int | None:
     """How many elements a tensor or memref has, if its type says."""
     shape = shape_of(type)
     return None if shape is None or DYNAMIC_INDEX in shape else prod(shape)
+
+
+def booleans_like(kind: Attribute) -> Attribute:
+    """`i1`, or a vector or tensor of it in the shape of `kind`."""
+    if isinstance(kind, VectorType):
+        return VectorType(i1, kind.shape, kind.scalable_dims)
+    if isinstance(kind, TensorType):
+        return TensorType(i1, kind.shape, kind.encoding)
+    return i1

@@ -1,12 +1,13 @@
 """Pieces of custom syntax that several ops share."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
     DenseArrayBase,
+    IndexType,
     IntegerAttr,
     IntegerType,
     i64,
@@ -20,7 +21,7 @@ from xdsl.irdl.declarative_assembly_format import (
     PrintingState,
     irdl_custom_directive,
 )
-from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 
@@ -40,6 +41,32 @@ class StockAttrDict(CustomDirective):
         return
 
 
+class Bracketed:
+    """Makes an `EnumAttribute` that lists it first read and print as `#dialect.name<case>`."""
+
+    @classmethod
+    def parse_parameter(cls: Any, parser: AttrParser) -> Any:
+        with parser.in_angle_brackets():
+            return parser.parse_str_enum(cls.enum_type)
+
+    def print_parameter(self: Any, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+
+def parse_i64(parser: Parser) -> int:
+    position = parser.pos
+    value = parser.parse_integer(allow_boolean=False)
+    if not -(2**63) <= value < 2**63:
+        parser.raise_error("expected an integer of at most 64 bits", position)
+    return value
+
+
+def parse_i64_array(parser: Parser) -> Attribute:
+    """`[0, 1]`."""
+    values = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, lambda: parse_i64(parser))
+    return DenseArrayBase.from_list(i64, values)
+
+
 def mixed_list(
     values: Sequence[SSAValue | int],
 ) -> tuple[DenseArrayBase[IntegerType], list[SSAValue]]:
@@ -48,15 +75,45 @@ def mixed_list(
     return DenseArrayBase.from_list(i64, static), dynamic
 
 
+def parse_mixed_list(
+    parser: Parser, brackets: Parser.Delimiter
+) -> tuple[Attribute, list[SSAValue]]:
+    """`[%size, 4]`, as the array of static entries and the operands for the others."""
+    entries = parser.parse_comma_separated_list(
+        brackets, lambda: parser.parse_optional_operand(IndexType()) or parse_i64(parser)
+    )
+    return mixed_list(entries)
+
+
+def print_mixed_list(printer: Printer, entries: Sequence[SSAValue | int]) -> None:
+    def print_entry(entry: SSAValue | int) -> None:
+        if isinstance(entry, int):
+            printer.print_int(entry)
+        else:
+            printer.print_ssa_value(entry)
+
+    printer.print_list(entries, print_entry)
+
+
 def reassociation_attr(groups: Sequence[Sequence[int]]) -> Attribute:
     return ArrayAttr(ArrayAttr(IntegerAttr(dim, i64) for dim in group) for group in groups)
 
 
+def take_properties(
+    op_type: type[Operation], attributes: dict[str, Attribute]
+) -> dict[str, Attribute]:
+    """Removes from `attributes` those that are properties of `op_type`, and gives them."""
+    if not attributes or not issubclass(op_type, IRDLOperation):
+        return {}
+    known = op_type.get_irdl_definition().properties
+    return {name: attributes.pop(name) for name in list(attributes) if name in known}
+
+
 def parse_attributes_into(op: _Op, parser: Parser) -> _Op:
     """Reads an optional dictionary. Entries that name a property of `op` become that property."""
-    properties = op.get_irdl_definition().properties
-    for name, value in parser.parse_optional_attr_dict().items():
-        (op.properties if name in properties else op.attributes)[name] = value
+    attributes = parser.parse_optional_attr_dict()
+    op.properties.update(take_properties(type(op), attributes))
+    op.attributes.update(attributes)
     return op
 
 
@@ -73,6 +130,24 @@ def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
         printer.print_string(" -> ")
         with printer.in_parens():
             printer.print_list(types, printer.print_attribute)
+
+
+def parse_results(parser: Parser) -> Sequence[Attribute]:
+    """`-> A, B` with or without brackets, which may be left out."""
+    if parser.parse_optional_punctuation("->") is None:
+        return ()
+    types = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    if types is None:
+        return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+    return types
+
+
+def print_results(printer: Printer, op: Operation) -> None:
+    if op.results:
+        several = len(op.results) > 1
+        printer.print_string(" -> (" if several else " -> ")
+        printer.print_list(op.result_types, printer.print_attribute)
+        printer.print_string(")" if several else "")
 
 
 def parse_assignments(parser: Parser) -> Assignments:
@@ -107,11 +182,14 @@ def terminated(region: Region, terminator: type[Operation]) -> Region:
     return region
 
 
+def parse_names(parser: Parser) -> list[UnresolvedOperand]:
+    """`%a, %b`, whose types come later."""
+    return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_unresolved_operand)
+
+
 def parse_typed_values(parser: Parser) -> Sequence[SSAValue]:
     """Reads the rest of `(%a, %b : T, U)`, after its first bracket."""
-    names = parser.parse_comma_separated_list(
-        Parser.Delimiter.NONE, parser.parse_unresolved_operand
-    )
+    names = parse_names(parser)
     parser.parse_punctuation(":")
     types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
     parser.parse_punctuation(")")

@@ -2,10 +2,12 @@
 
 from xdsl.dialects import cf as stock
 from xdsl.dialects.builtin import I32, DenseArrayBase
-from xdsl.dialects.cf import *  # noqa: F403  # pyright: ignore[reportWildcardImportFromLibrary]
+from xdsl.dialects.cf import AssertOp, BranchOp, Cf, ConditionalBranchOp, SwitchOp
 from xdsl.irdl import opt_prop_def
 
 from xdsl_bufferization.compat.patching import amend
+
+__all__ = ["AssertOp", "BranchOp", "Cf", "ConditionalBranchOp", "SwitchOp"]
 
 
 @amend

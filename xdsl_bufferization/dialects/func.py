@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import (
     SymbolRefAttr,
     UnitAttr,
 )
-from xdsl.dialects.func import *  # noqa: F403  # pyright: ignore[reportWildcardImportFromLibrary]
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.dialects.utils.format import print_func_argument, print_func_output
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
@@ -34,7 +34,10 @@ from xdsl.traits import Pure, SymbolTable
 
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects._op_parts import require, take_properties
+from xdsl_bufferization.dialects._checks import expect
+from xdsl_bufferization.dialects._syntax import take_properties
+
+__all__ = ["CallIndirectOp", "CallOp", "ConstantOp", "Func", "FuncOp", "ReturnOp"]
 
 _Dictionaries = ArrayAttr[DictionaryAttr]
 _Entry = tuple[Attribute, dict[str, Attribute]]
@@ -183,7 +186,7 @@ class ConstantOp(IRDLOperation):
             return
         function = SymbolTable.lookup_symbol(self, self.value)
         found = isinstance(function, stock.FuncOp) and function.function_type == self.result.type
-        require(self, found, f"{self.value} to be a function of its type")
+        expect(self, found, f"{self.value} to be a function of its type")
 
 
 @irdl_op_definition
@@ -204,7 +207,7 @@ class CallIndirectOp(IRDLOperation):
 
     def verify_(self) -> None:
         called = FunctionType.from_lists(self.arguments.types, self.result_types)
-        require(self, called == self.callee.type, "the arguments and results of its callee")
+        expect(self, called == self.callee.type, "the arguments and results of its callee")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

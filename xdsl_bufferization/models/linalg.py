@@ -9,6 +9,7 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import linalg
+from xdsl_bufferization.dialects.linalg import structured
 from xdsl_bufferization.interfaces.data import Access, DestinationModel
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.types import BufferType, is_buffer, is_tensor
@@ -28,7 +29,7 @@ class StructuredModel(DestinationModel):
         count = len(operands_of(op))
         if (segments := op.properties.get("operandSegmentSizes")) is not None:
             return range(cast(DenseArrayBase[IntegerType], segments).get_values()[0], count)
-        return range(len(linalg.structure(op).inputs), count)
+        return range(len(structured.structure(op).inputs), count)
 
     def overwrites(self, op: Operation, destination: int) -> bool:
         # With a loop that the output does not follow, there may be no iteration at all.
@@ -71,5 +72,5 @@ class SoftmaxModel(DestinationModel):
         return True
 
 
-register_stock(StructuredModel(), *linalg.STRUCTURED_OPS)
+register_stock(StructuredModel(), *structured.STRUCTURED_OPS)
 register_stock(SoftmaxModel(), linalg.SoftmaxOp)

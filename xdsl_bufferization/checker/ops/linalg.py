@@ -34,7 +34,7 @@ from xdsl_bufferization.checker.values import (
     format_of,
     index_value,
 )
-from xdsl_bufferization.dialects import linalg
+from xdsl_bufferization.dialects.linalg import structured
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ class _Nest:
 
 
 def is_structured(op: Operation) -> bool:
-    return isinstance(op, linalg.STRUCTURED_OPS)
+    return isinstance(op, structured.STRUCTURED_OPS)
 
 
 def _nest(op: Operation) -> _Nest:
-    structure = linalg.structure(op)
+    structure = structured.structure(op)
     maps, body, inputs = list(structure.indexing_maps), op.regions[0], len(structure.inputs)
     is_read = [arg.first_use is not None for arg in body.block.args]
     written = [map_.results for map_ in maps[inputs:]]

@@ -12,7 +12,7 @@ from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
-from xdsl_bufferization.dialects._op_parts import require
+from xdsl_bufferization.dialects._checks import expect
 from xdsl_bufferization.dialects.affine._syntax import InlineMap, print_inline
 
 _Op = TypeVar("_Op", bound=type[IRDLOperation])
@@ -33,7 +33,7 @@ def _complete(op_type: _Op, stores: bool, vector: bool) -> _Op:
     class _Access(op_type):  # pyright: ignore[reportUntypedBaseClass, reportGeneralTypeIssues]
         def verify_(self: Any) -> None:
             inputs = self.map.data.num_dims + self.map.data.num_symbols
-            require(self, len(self.indices) >= inputs, "an index for each input of its map")
+            expect(self, len(self.indices) >= inputs, "an index for each input of its map")
 
         @classmethod
         def parse(cls: Any, parser: Parser) -> Any:

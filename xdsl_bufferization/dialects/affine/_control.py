@@ -24,15 +24,15 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects._op_parts import parse_i64, parse_results, print_results, require
-from xdsl_bufferization.dialects._syntax import terminated
+from xdsl_bufferization.dialects._checks import expect
+from xdsl_bufferization.dialects._syntax import parse_i64, parse_results, print_results, terminated
 from xdsl_bufferization.dialects.affine._syntax import (
     InlineMap,
     parse_map_operands,
     print_inline,
     print_map_operands,
 )
-from xdsl_bufferization.dialects.memref import ATOMIC_RMW_KINDS
+from xdsl_bufferization.dialects.memref._atomic import ATOMIC_RMW_KINDS
 
 
 def _parse_body(parser: Parser, arguments: Sequence[Parser.Argument] | None = None) -> Region:
@@ -48,17 +48,15 @@ def _print_body(printer: Printer, body: Region) -> None:
 
 def _verify_yield(op: Operation, body: Region) -> None:
     if body.last_block and isinstance(last := body.last_block.last_op, stock.YieldOp):
-        require(op, last.operand_types == op.result_types, "to yield values of its result types")
+        expect(op, last.operand_types == op.result_types, "to yield values of its result types")
 
 
 @amend
 class IfOp(stock.IfOp):
     def verify_(self) -> None:
         inputs = self.condition.data.num_dims + self.condition.data.num_symbols
-        require(self, len(self.args) == inputs, "an operand for each input of its condition")
-        require(
-            self, self.else_region.first_block or not self.res, "an else region for its results"
-        )
+        expect(self, len(self.args) == inputs, "an operand for each input of its condition")
+        expect(self, self.else_region.first_block or not self.res, "an else region for its results")
         for body in self.regions:
             _verify_yield(self, body)
 
@@ -162,15 +160,13 @@ class ParallelOp(stock.ParallelOp):
             (self.upperBoundsMap.data, self.upperBoundsGroups.get_values()),
         ):
             fits = len(groups) == loops and sum(groups) == len(bounds.results)
-            require(
-                self, fits and min(groups, default=1) > 0, "two bounds and a step for each loop"
-            )
+            expect(self, fits and min(groups, default=1) > 0, "two bounds and a step for each loop")
             inputs += bounds.num_dims + bounds.num_symbols
-        require(self, len(self.operands) == inputs, "an operand for each input of its bounds")
-        require(self, self.body.block.arg_types == (IndexType(),) * loops, "an index for each loop")
+        expect(self, len(self.operands) == inputs, "an operand for each input of its bounds")
+        expect(self, self.body.block.arg_types == (IndexType(),) * loops, "an index for each loop")
         names = self.reduction_names()
         known = all(name in ATOMIC_RMW_KINDS for name in names)
-        require(self, known and len(names) == len(self.res), "a known reduction for each result")
+        expect(self, known and len(names) == len(self.res), "a known reduction for each result")
         _verify_yield(self, self.body)
 
     @classmethod

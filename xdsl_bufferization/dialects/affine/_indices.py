@@ -32,8 +32,8 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects._op_parts import parse_mixed_list, print_mixed_list, require
-from xdsl_bufferization.dialects._syntax import mixed_list
+from xdsl_bufferization.dialects._checks import expect
+from xdsl_bufferization.dialects._syntax import mixed_list, parse_mixed_list, print_mixed_list
 from xdsl_bufferization.dialects.affine._syntax import parse_map_operands, print_map_operands
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -88,8 +88,8 @@ class MaxOp(IRDLOperation):
 
     def verify_(self) -> None:
         inputs = self.map.data.num_dims + self.map.data.num_symbols
-        require(self, len(self.operands) == inputs, "an operand for each input of its map")
-        require(self, self.map.data.results, "a map with a result")
+        expect(self, len(self.operands) == inputs, "an operand for each input of its map")
+        expect(self, self.map.data.results, "a map with a result")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -101,13 +101,13 @@ class MaxOp(IRDLOperation):
 
 def _verify_basis(op: "DelinearizeIndexOp | LinearizeIndexOp", indices: int) -> None:
     sizes = op.static_basis.get_values()
-    require(
+    expect(
         op,
         len(sizes) in (indices, indices - 1),
         "a size for each index, but the first may lack one",
     )
     dynamic = sizes.count(DYNAMIC_INDEX)
-    require(op, dynamic == len(op.dynamic_basis), "an operand for each dynamic size")
+    expect(op, dynamic == len(op.dynamic_basis), "an operand for each dynamic size")
 
 
 def _print_basis(op: "DelinearizeIndexOp | LinearizeIndexOp", printer: Printer) -> None:
@@ -144,10 +144,10 @@ class DelinearizeIndexOp(IRDLOperation):
         return get_dynamic_index_list(sizes, self.dynamic_basis, DYNAMIC_INDEX)
 
     def verify_(self) -> None:
-        require(self, self.results, "a result")
+        expect(self, self.results, "a result")
         _verify_basis(self, len(self.results))
         sizes = self.static_basis.get_values()
-        require(self, all(size > 0 or size == DYNAMIC_INDEX for size in sizes), "sizes above 0")
+        expect(self, all(size > 0 or size == DYNAMIC_INDEX for size in sizes), "sizes above 0")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -1,9 +1,8 @@
-"""xDSL's linalg dialect, with every structured op of MLIR 22, and one view of them all."""
+"""xDSL's linalg dialect, with every structured op of MLIR 22."""
 
 from xdsl.dialects import linalg as _stock
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 from xdsl.dialects.linalg.ops import AddOp, CopyOp, FillOp, MatmulOp, MulOp, YieldOp
-from xdsl.ir import Operation
 
 from xdsl_bufferization.compat.registration import extended
 from xdsl_bufferization.dialects.linalg._attributes import (
@@ -20,12 +19,11 @@ from xdsl_bufferization.dialects.linalg._dimensional import (
 )
 from xdsl_bufferization.dialects.linalg._generic import GenericOp, IndexOp
 from xdsl_bufferization.dialects.linalg._named import NAMED_OPS, ContractOp, ElementwiseOp
-from xdsl_bufferization.dialects.linalg._structured import Structure, structure
 from xdsl_bufferization.dialects.linalg._unstructured import PackOp, SoftmaxOp, UnPackOp
+from xdsl_bufferization.dialects.linalg.structured import STRUCTURED_OPS
 
 __all__ = [
     "NAMED_OPS",
-    "STRUCTURED_OPS",
     "AddOp",
     "BroadcastOp",
     "ContractOp",
@@ -45,24 +43,13 @@ __all__ = [
     "PackOp",
     "ReduceOp",
     "SoftmaxOp",
-    "Structure",
     "TransposeOp",
     "TypeFn",
     "TypeFnAttr",
     "UnPackOp",
     "YieldOp",
-    "structure",
 ]
 
-STRUCTURED_OPS: tuple[type[Operation], ...] = (
-    GenericOp,
-    MapOp,
-    ReduceOp,
-    BroadcastOp,
-    TransposeOp,
-    *NAMED_OPS.values(),
-)
-"""Every op that `structure` takes. The tuple is long: look `type(op)` up in a set made of it."""
 
 Linalg = extended(
     _stock.Linalg,

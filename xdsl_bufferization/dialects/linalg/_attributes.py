@@ -6,7 +6,7 @@ from xdsl.dialects.utils import EnumAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.utils.str_enum import StrEnum
 
-from xdsl_bufferization.dialects._op_parts import Bracketed
+from xdsl_bufferization.dialects._syntax import Bracketed
 
 
 class TypeFn(StrEnum):

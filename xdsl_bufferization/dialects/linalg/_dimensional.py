@@ -20,10 +20,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects._op_parts import require, take_properties
+from xdsl_bufferization.dialects._checks import expect
+from xdsl_bufferization.dialects._syntax import take_properties
 from xdsl_bufferization.dialects.linalg import _syntax as syntax
+from xdsl_bufferization.dialects.linalg._checks import verify_structure
 from xdsl_bufferization.dialects.linalg._named import Maps, iterators, pointwise_maps, rank
-from xdsl_bufferization.dialects.linalg._structured import verify_structure
 
 # The one op of a short form such as `linalg.map { arith.addf }`, and its attributes.
 _Payload = tuple[type[Operation], dict[str, Attribute]]
@@ -82,7 +83,7 @@ def _without(dimensions: Sequence[int], loops: int) -> AffineMapAttr:
 def _verify_dimensions(op: Operation, dimensions: Sequence[int], loops: int) -> None:
     distinct = len(set(dimensions)) == len(dimensions)
     in_range = all(0 <= dim < loops for dim in dimensions)
-    require(op, distinct and in_range, f"distinct dimensions from 0 to {loops - 1}")
+    expect(op, distinct and in_range, f"distinct dimensions from 0 to {loops - 1}")
 
 
 @irdl_op_definition
@@ -106,7 +107,7 @@ class MapOp(LinalgStructuredOperation):
 
     def verify_(self) -> None:
         shapes = {cast(TensorType, kind).get_shape() for kind in self.operand_types}
-        require(self, len(shapes) == 1, "operands of one shape")
+        expect(self, len(shapes) == 1, "operands of one shape")
         verify_structure(self)
 
     @classmethod
@@ -198,7 +199,7 @@ class TransposeOp(stock.TransposeOp):
         _print_head(printer, self, "permutation", self.permutation.get_values())
 
     def verify_(self) -> None:
-        require(self, len(self.operands) == 2, "one input and one output")
+        expect(self, len(self.operands) == 2, "one input and one output")
         _verify_dimensions(self, self.permutation.get_values(), len(self.permutation))
         _verify_stock_transpose(self)
 
@@ -259,9 +260,9 @@ class ReduceOp(stock.ReduceOp):
         return iterators("".join("R" if dim in reduced else "p" for dim in range(loops)))
 
     def verify_(self) -> None:
-        require(self, self.operands, "an input and an output")
+        expect(self, self.operands, "an input and an output")
         shaped = all(isinstance(kind, TensorType | MemRefType) for kind in self.operand_types)
-        require(self, shaped, "ranked tensors or memrefs")
+        expect(self, shaped, "ranked tensors or memrefs")
         _verify_dimensions(self, self.dimensions.get_values(), rank(self.operands[0]))
         verify_structure(cast(LinalgStructuredOperation, self))
 

@@ -11,7 +11,8 @@ from xdsl.irdl import traits_def
 from xdsl.parser import Parser
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects._op_parts import parse_results, require, take_properties
+from xdsl_bufferization.dialects._checks import expect
+from xdsl_bufferization.dialects._syntax import parse_results, take_properties
 from xdsl_bufferization.dialects.linalg import _syntax as syntax
 
 _ITERATORS: dict[Attribute, Attribute] = {
@@ -53,7 +54,7 @@ class IndexOp(stock.IndexOp):
     def verify_(self) -> None:
         parent = self.parent_op()
         inside = parent is None or isinstance(parent, LinalgStructuredOperation)
-        require(self, inside, "to stand in the body of a structured op")
+        expect(self, inside, "to stand in the body of a structured op")
 
 
 # Its only trait demands a `linalg.generic` as the parent, and means nothing to any pass.

@@ -23,12 +23,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
-from xdsl_bufferization.dialects._op_parts import (
-    parse_results,
-    print_results,
-    require,
-    take_properties,
-)
+from xdsl_bufferization.dialects._checks import expect
+from xdsl_bufferization.dialects._syntax import parse_results, print_results, take_properties
 from xdsl_bufferization.dialects.linalg import _bodies as bodies
 from xdsl_bufferization.dialects.linalg import _syntax as syntax
 from xdsl_bufferization.dialects.linalg import _table as table
@@ -37,7 +33,7 @@ from xdsl_bufferization.dialects.linalg._attributes import (
     TypeFn,
     TypeFnAttr,
 )
-from xdsl_bufferization.dialects.linalg._structured import verify_structure
+from xdsl_bufferization.dialects.linalg._checks import verify_structure
 
 Maps = ArrayAttr[AffineMapAttr]
 
@@ -84,7 +80,7 @@ def _window_steps(op: NamedOperation, name: str, windows: int) -> tuple[int, ...
     given = cast(DenseIntElementsAttr | None, op.properties.get(name))
     if given is None:
         return ()
-    require(op, len(given) == windows, f"{windows} {name}")
+    expect(op, len(given) == windows, f"{windows} {name}")
     return tuple(given.get_values())
 
 
@@ -145,7 +141,7 @@ class NamedOp(NamedOperation):
     def verify_(self) -> None:
         inputs = _row(self.name, self.properties).inputs
         counts = (len(self.inputs), len(self.outputs))
-        require(self, counts == (inputs, 1), f"{inputs} inputs and one output")
+        expect(self, counts == (inputs, 1), f"{inputs} inputs and one output")
         verify_structure(self)
 
     @classmethod
@@ -241,7 +237,7 @@ class ContractOp(NamedOp):
     cast = opt_prop_def(TypeFnAttr)
 
     def get_iterator_types(self) -> ArrayAttr[IteratorTypeAttr]:
-        require(self, self.indexing_maps.data, "an indexing map for each operand")
+        expect(self, self.indexing_maps.data, "an indexing map for each operand")
         output = self.indexing_maps.data[-1].data
         kept = (AffineDimExpr(dim) in output.results for dim in range(output.num_dims))
         return iterators("".join("p" if parallel else "R" for parallel in kept))
@@ -312,4 +308,4 @@ class _Fill(stock.FillOp):
         """xDSL refuses to fill with an index, a complex number or a vector."""
         for value in self.inputs:
             scalar = not isinstance(value.type, TensorType | MemRefType)
-            require(self, scalar, "a scalar to fill with")
+            expect(self, scalar, "a scalar to fill with")

@@ -9,8 +9,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from xdsl_bufferization.dialects._op_parts import parse_i64_array
-from xdsl_bufferization.dialects._syntax import parse_typed_values
+from xdsl_bufferization.dialects._syntax import parse_i64_array, parse_typed_values
 
 
 def element_type(value: SSAValue) -> Attribute:

@@ -31,18 +31,16 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from xdsl_bufferization.dialects._checks import shapes_agree
-from xdsl_bufferization.dialects._op_parts import (
+from xdsl_bufferization.dialects._checks import expect, shapes_agree, value_shape
+from xdsl_bufferization.dialects._syntax import (
     parse_i64,
     parse_i64_array,
     parse_mixed_list,
     parse_results,
     print_mixed_list,
     print_results,
-    require,
-    shape_of,
+    print_typed_values,
 )
-from xdsl_bufferization.dialects._syntax import print_typed_values
 from xdsl_bufferization.dialects.linalg import _syntax as syntax
 
 
@@ -65,11 +63,11 @@ class SoftmaxOp(IRDLOperation):
         )
 
     def verify_(self) -> None:
-        shape = shape_of(self.input)
-        require(self, shapes_agree(shape, shape_of(self.output)), "operands of one shape")
-        require(self, 0 <= self.dimension.value.data < len(shape), "a dimension of its input")
+        shape = value_shape(self.input)
+        expect(self, shapes_agree(shape, value_shape(self.output)), "operands of one shape")
+        expect(self, 0 <= self.dimension.value.data < len(shape), "a dimension of its input")
         results = syntax.tensor_types((self.output,))
-        require(self, list(self.result_types) == results, "a result for a tensor output")
+        expect(self, list(self.result_types) == results, "a result for a tensor output")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -125,27 +123,27 @@ class _RelayoutOp(IRDLOperation, ABC):
         return get_dynamic_index_list(self.static_inner_tiles.get_values(), dynamic, DYNAMIC_INDEX)
 
     def _verify_layout(self, plain: SSAValue, packed: SSAValue, dynamic_tiles: int) -> None:
-        sizes, tiles = list(shape_of(plain)), self.static_inner_tiles.get_values()
+        sizes, tiles = list(value_shape(plain)), self.static_inner_tiles.get_values()
         tiled, dims = self.inner_dims_pos.get_values(), list(range(len(sizes)))
         order = list(self.outer_dims_perm.get_values() if self.outer_dims_perm else ()) or dims
-        require(
+        expect(
             self, self.result.type == self.operands[1].type, "a result of its destination's type"
         )
-        require(self, syntax.element_type(plain) == syntax.element_type(packed), "one element type")
-        require(self, sorted(order) == dims, "outer_dims_perm to be a permutation")
-        require(self, len(set(tiled) & set(dims)) == len(tiled), "distinct inner_dims_pos in range")
-        require(self, len(tiles) == len(tiled), "a tile size for each of inner_dims_pos")
-        require(
+        expect(self, syntax.element_type(plain) == syntax.element_type(packed), "one element type")
+        expect(self, sorted(order) == dims, "outer_dims_perm to be a permutation")
+        expect(self, len(set(tiled) & set(dims)) == len(tiled), "distinct inner_dims_pos in range")
+        expect(self, len(tiles) == len(tiled), "a tile size for each of inner_dims_pos")
+        expect(
             self, tiles.count(DYNAMIC_INDEX) == dynamic_tiles, "an operand for each dynamic tile"
         )
-        require(self, all(tile > 0 or tile == DYNAMIC_INDEX for tile in tiles), "tiles above 0")
+        expect(self, all(tile > 0 or tile == DYNAMIC_INDEX for tile in tiles), "tiles above 0")
         for dim, tile in zip(tiled, tiles, strict=True):
             sizes[dim] = (
                 DYNAMIC_INDEX if DYNAMIC_INDEX in (sizes[dim], tile) else -(-sizes[dim] // tile)
             )
         expected = [*(sizes[dim] for dim in order), *tiles]
-        require(
-            self, shapes_agree(expected, shape_of(packed)), "a packed shape that fits the tiles"
+        expect(
+            self, shapes_agree(expected, value_shape(packed)), "a packed shape that fits the tiles"
         )
 
     @classmethod
@@ -221,12 +219,12 @@ class PackOp(_RelayoutOp):
         self._verify_layout(self.source, self.dest, len(self.inner_tiles))
         if self.padding_value is not None:
             fits = self.padding_value.type == syntax.element_type(self.source)
-            require(self, fits, "a padding value of its element type")
+            expect(self, fits, "a padding value of its element type")
             return
-        tiles, shape = self.static_inner_tiles.get_values(), shape_of(self.source)
+        tiles, shape = self.static_inner_tiles.get_values(), value_shape(self.source)
         for dim, tile in zip(self.inner_dims_pos.get_values(), tiles, strict=True):
             whole = DYNAMIC_INDEX in (shape[dim], tile) or shape[dim] % tile == 0
-            require(self, whole, "a padding value where a tile is partial")
+            expect(self, whole, "a padding value where a tile is partial")
 
 
 @irdl_op_definition

@@ -37,7 +37,6 @@ from xdsl_bufferization.dialects.memref._amended import (
     ViewOp,
 )
 from xdsl_bufferization.dialects.memref._atomic import (
-    ATOMIC_RMW_KINDS,
     AtomicRMWOp,
     AtomicYieldOp,
     GenericAtomicRMWOp,
@@ -45,7 +44,6 @@ from xdsl_bufferization.dialects.memref._atomic import (
 from xdsl_bufferization.dialects.memref._dma import DmaStartOp, DmaWaitOp
 
 __all__ = [
-    "ATOMIC_RMW_KINDS",
     "AllocOp",
     "AllocaOp",
     "AllocaScopeOp",

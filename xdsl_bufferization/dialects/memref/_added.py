@@ -54,7 +54,7 @@ from xdsl_bufferization.dialects._checks import (
     check_same_elements,
     require,
 )
-from xdsl_bufferization.dialects._op_parts import parse_names
+from xdsl_bufferization.dialects._syntax import parse_names
 from xdsl_bufferization.dialects.memref._syntax import parse_indexed, print_indexed
 
 

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from xdsl_bufferization.dialects._op_parts import parse_i64, print_mixed_list
+from xdsl_bufferization.dialects._syntax import parse_i64, print_mixed_list
 
 
 def parse_induction_variables(parser: Parser) -> list[Parser.Argument]:

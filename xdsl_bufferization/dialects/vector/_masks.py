@@ -23,21 +23,16 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects._op_parts import (
-    parse_names,
-    parse_results,
-    print_results,
-    require,
-    shape_of,
-)
+from xdsl_bufferization.dialects._checks import expect, value_shape
+from xdsl_bufferization.dialects._syntax import parse_names, parse_results, print_results
 
 
 @amend
 class CreateMaskOp(stock.CreateMaskOp):
     def verify_(self) -> None:
         """xDSL refuses the one operand that a mask of rank 0 takes."""
-        rank = len(shape_of(self.mask_vector))
-        require(self, len(self.operands) in (rank, rank or 1), "an operand for each dimension")
+        rank = len(value_shape(self.mask_vector))
+        expect(self, len(self.operands) in (rank, rank or 1), "an operand for each dimension")
 
 
 @irdl_op_definition
@@ -59,10 +54,10 @@ class ConstantMaskOp(IRDLOperation):
         )
 
     def verify_(self) -> None:
-        sizes, shape = self.mask_dim_sizes.get_values(), shape_of(self.result) or (1,)
-        require(self, len(sizes) == len(shape), "a size for each dimension")
+        sizes, shape = self.mask_dim_sizes.get_values(), value_shape(self.result) or (1,)
+        expect(self, len(sizes) == len(shape), "a size for each dimension")
         fits = all(0 <= size <= limit for size, limit in zip(sizes, shape, strict=True))
-        require(self, fits, "sizes within the shape of its result")
+        expect(self, fits, "sizes within the shape of its result")
 
 
 @irdl_op_definition
@@ -99,15 +94,15 @@ class MaskOp(IRDLOperation):
     def verify_(self) -> None:
         last, masked = self.mask_region.block.last_op, self.masked
         yields = isinstance(last, YieldOp) and last.operand_types == self.result_types
-        require(self, yields, "to yield values of its result types")
-        require(self, not self.mask_region.block.args, "a region without arguments")
+        expect(self, yields, "to yield values of its result types")
+        expect(self, not self.mask_region.block.args, "a region without arguments")
         if last is not None and masked is not None:
-            require(self, masked.next_op is last, "only one op to mask")
+            expect(self, masked.next_op is last, "only one op to mask")
             same = tuple(last.operands) == tuple(masked.results)
-            require(self, same, "to yield the results of the masked op")
+            expect(self, same, "to yield the results of the masked op")
         if self.passthru is not None:
             fits = self.result_types == (self.passthru.type,)
-            require(self, fits, "a passthru of the type of its one result")
+            expect(self, fits, "a passthru of the type of its one result")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

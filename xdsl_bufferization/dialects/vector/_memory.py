@@ -34,7 +34,8 @@ from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufferization.compat.patching import amend, replace
-from xdsl_bufferization.dialects._op_parts import parse_names, require, shape_of, take_properties
+from xdsl_bufferization.dialects._checks import expect, value_shape
+from xdsl_bufferization.dialects._syntax import parse_names, take_properties
 
 _Alignment = IntegerAttr[I64]
 _mask_type = stock.VectorTransferOperation.infer_transfer_op_mask_type
@@ -112,10 +113,10 @@ def _verify_access(
     op: IRDLOperation, base: SSAValue, indices: Sequence[SSAValue], *vectors: SSAValue
 ) -> None:
     """`vectors` are the data, and then all that must have its shape."""
-    require(op, len(indices) == len(shape_of(base)), "an index for each dimension")
+    expect(op, len(indices) == len(value_shape(base)), "an index for each dimension")
     element, data = get_element_type_or_self(base.type), vectors[0].type
-    require(op, element in (data, get_element_type_or_self(data)), "the element type of its base")
-    require(op, len(set(map(shape_of, vectors))) == 1, "vectors of one shape")
+    expect(op, element in (data, get_element_type_or_self(data)), "the element type of its base")
+    expect(op, len(set(map(value_shape, vectors))) == 1, "vectors of one shape")
 
 
 @amend
@@ -196,7 +197,7 @@ class GatherOp(_AlignedOp):
 
     def verify_(self) -> None:
         _verify_access(self, self.base, self.offsets, self.result, self.indices, self.mask)
-        require(self, self.pass_thru.type == self.result.type, "a pass_thru of its result type")
+        expect(self, self.pass_thru.type == self.result.type, "a pass_thru of its result type")
 
 
 @irdl_op_definition
@@ -232,7 +233,7 @@ class ScatterOp(_AlignedOp):
     def verify_(self) -> None:
         _verify_access(self, self.base, self.offsets, self.value_to_store, self.indices, self.mask)
         results = (self.base.type,) if isa(self.base.type, TensorType) else ()
-        require(self, self.result_types == results, "a result of its base's type for a tensor only")
+        expect(self, self.result_types == results, "a result of its base's type for a tensor only")
 
 
 @irdl_op_definition
@@ -256,7 +257,7 @@ class ExpandLoadOp(_AlignedOp):
 
     def verify_(self) -> None:
         _verify_access(self, self.base, self.indices, self.result, self.mask)
-        require(self, self.pass_thru.type == self.result.type, "a pass_thru of its result type")
+        expect(self, self.pass_thru.type == self.result.type, "a pass_thru of its result type")
 
 
 @irdl_op_definition

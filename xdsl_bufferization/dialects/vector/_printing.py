@@ -13,7 +13,7 @@ from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects._op_parts import Bracketed
+from xdsl_bufferization.dialects._syntax import Bracketed
 
 
 class PrintPunctuation(StrEnum):

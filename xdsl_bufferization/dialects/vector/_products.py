@@ -37,13 +37,8 @@ from xdsl.utils.hints import isa
 from xdsl.utils.str_enum import StrEnum
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_bufferization.dialects._op_parts import (
-    Bracketed,
-    parse_names,
-    require,
-    shape_of,
-    take_properties,
-)
+from xdsl_bufferization.dialects._checks import expect, value_shape
+from xdsl_bufferization.dialects._syntax import Bracketed, parse_names, take_properties
 
 _ADD = CombiningKindAttr(CombiningKindFlag.ADD)
 
@@ -107,18 +102,18 @@ class ContractionOp(IRDLOperation):
         super().__init__(operands=(lhs, rhs, acc), result_types=(acc.type,), properties=properties)
 
     def verify_(self) -> None:
-        require(self, self.result.type == self.acc.type, "a result of its accumulator's type")
-        require(self, len(self.indexing_maps) == 3, "an indexing map for each operand")
+        expect(self, self.result.type == self.acc.type, "a result of its accumulator's type")
+        expect(self, len(self.indexing_maps) == 3, "an indexing map for each operand")
         sizes: dict[int, int] = {}
         for operand, entry in zip(self.operands, self.indexing_maps, strict=True):
             loops = (entry.data.num_dims, entry.data.num_symbols)
-            require(self, loops == (len(self.iterator_types), 0), "maps over its iterators")
+            expect(self, loops == (len(self.iterator_types), 0), "maps over its iterators")
             dims = [dim.position for dim in entry.data.results if isinstance(dim, AffineDimExpr)]
-            fits = len(set(dims)) == len(entry.data.results) == len(shape_of(operand))
-            require(self, fits, "each map to give a different iterator to each dimension")
-            for dim, size in zip(dims, shape_of(operand), strict=True):
-                require(self, sizes.setdefault(dim, size) == size, "one size for each iterator")
-        require(self, len(sizes) == len(self.iterator_types), "each iterator to be used")
+            fits = len(set(dims)) == len(entry.data.results) == len(value_shape(operand))
+            expect(self, fits, "each map to give a different iterator to each dimension")
+            for dim, size in zip(dims, value_shape(operand), strict=True):
+                expect(self, sizes.setdefault(dim, size) == size, "one size for each iterator")
+        expect(self, len(sizes) == len(self.iterator_types), "each iterator to be used")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -190,13 +185,13 @@ class OuterProductOp(IRDLOperation):
         )
 
     def verify_(self) -> None:
-        ranks = (len(shape_of(self.lhs)), len(shape_of(self.rhs)))
-        require(self, ranks in ((1, 0), (1, 1)), "vectors of one dimension")
+        ranks = (len(value_shape(self.lhs)), len(value_shape(self.rhs)))
+        expect(self, ranks in ((1, 0), (1, 1)), "vectors of one dimension")
         elements = {get_element_type_or_self(kind) for kind in self.operand_types}
-        require(self, len(elements) == 1, "one element type")
+        expect(self, len(elements) == 1, "one element type")
         outer = _outer_type(self.lhs.type, self.rhs.type)
         fits = all(value.type == outer for value in (self.result, *self.operands[2:]))
-        require(self, fits, f"a result and an accumulator of type {outer}")
+        expect(self, fits, f"a result and an accumulator of type {outer}")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -247,9 +242,9 @@ class MultiDimReductionOp(IRDLOperation):
         super().__init__(operands=(source, acc), result_types=(acc.type,), properties=properties)
 
     def verify_(self) -> None:
-        shape, dims = shape_of(self.source), self.reduction_dims.get_values()
-        require(self, all(0 <= dim < len(shape) for dim in dims), "dimensions of its source")
+        shape, dims = value_shape(self.source), self.reduction_dims.get_values()
+        expect(self, all(0 <= dim < len(shape) for dim in dims), "dimensions of its source")
         kept = tuple(size for dim, size in enumerate(shape) if dim not in dims)
-        require(self, shape_of(self.dest) == kept, "a result of the dimensions that are left")
+        expect(self, value_shape(self.dest) == kept, "a result of the dimensions that are left")
         elements = {get_element_type_or_self(kind) for kind in self.operand_types}
-        require(self, len(elements) == 1, "one element type")
+        expect(self, len(elements) == 1, "one element type")

@@ -34,7 +34,7 @@ from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_bufferization.dialects._op_parts import require, shape_of
+from xdsl_bufferization.dialects._checks import expect, value_shape
 
 _Integers = ArrayAttr[IntegerAttr[I64]]
 
@@ -71,10 +71,10 @@ class TransposeOp(_LanesOp):
         super().__init__(operands=(vector,), result_types=(result_type,), properties=properties)
 
     def verify_(self) -> None:
-        shape, order = shape_of(self.vector), self.permutation.get_values()
-        require(self, sorted(order) == list(range(len(shape))), "a permutation of the dimensions")
+        shape, order = value_shape(self.vector), self.permutation.get_values()
+        expect(self, sorted(order) == list(range(len(shape))), "a permutation of the dimensions")
         permuted = tuple(shape[dim] for dim in order)
-        require(self, shape_of(self.result) == permuted, "a result of the permuted shape")
+        expect(self, value_shape(self.result) == permuted, "a result of the permuted shape")
 
 
 @irdl_op_definition
@@ -92,8 +92,8 @@ class ShapeCastOp(_LanesOp):
         super().__init__(operands=(source,), result_types=(result_type,))
 
     def verify_(self) -> None:
-        same = prod(shape_of(self.source)) == prod(shape_of(self.result))
-        require(self, same, "to keep the number of lanes")
+        same = prod(value_shape(self.source)) == prod(value_shape(self.result))
+        expect(self, same, "to keep the number of lanes")
 
 
 def _verify_slice(
@@ -103,10 +103,10 @@ def _verify_slice(
     shape: Sequence[int],
     strides: _Integers,
 ) -> None:
-    require(op, all(stride == 1 for stride in _values(strides)), "strides of 1")
+    expect(op, all(stride == 1 for stride in _values(strides)), "strides of 1")
     spans = zip(offsets, sizes, shape, strict=False)
     inside = all(0 <= offset < offset + size <= limit for offset, size, limit in spans)
-    require(op, inside, "a slice within the vector")
+    expect(op, inside, "a slice within the vector")
 
 
 @irdl_op_definition
@@ -134,12 +134,12 @@ class ExtractStridedSliceOp(_LanesOp):
         super().__init__(operands=(source,), result_types=(result_type,), properties=properties)
 
     def verify_(self) -> None:
-        shape, sizes = shape_of(self.source), _values(self.sizes)
+        shape, sizes = value_shape(self.source), _values(self.sizes)
         counts = len(self.offsets) == len(sizes) == len(self.strides) <= len(shape)
-        require(self, counts, "an offset, a size and a stride for each sliced dimension")
+        expect(self, counts, "an offset, a size and a stride for each sliced dimension")
         _verify_slice(self, _values(self.offsets), sizes, shape, self.strides)
         sliced = (*sizes, *shape[len(sizes) :])
-        require(self, shape_of(self.result) == sliced, "a result of the shape of the slice")
+        expect(self, value_shape(self.result) == sliced, "a result of the shape of the slice")
 
 
 @irdl_op_definition
@@ -164,14 +164,14 @@ class InsertStridedSliceOp(_LanesOp):
     def __init__(self, value: SSAValue, dest: SSAValue, offsets: Sequence[int]):
         properties = {
             "offsets": _integers(offsets),
-            "strides": _integers([1] * len(shape_of(value))),
+            "strides": _integers([1] * len(value_shape(value))),
         }
         super().__init__(operands=(value, dest), result_types=(dest.type,), properties=properties)
 
     def verify_(self) -> None:
-        inserted, shape = shape_of(self.value_to_store), shape_of(self.dest)
+        inserted, shape = value_shape(self.value_to_store), value_shape(self.dest)
         counts = len(self.strides) == len(inserted) <= len(shape) == len(self.offsets)
-        require(self, counts, "offsets for the destination and strides for the inserted vector")
+        expect(self, counts, "offsets for the destination and strides for the inserted vector")
         sizes = (1,) * (len(shape) - len(inserted)) + inserted
         _verify_slice(self, _values(self.offsets), sizes, shape, self.strides)
 
@@ -189,7 +189,7 @@ class FromElementsOp(_LanesOp):
         super().__init__(operands=(elements,), result_types=(result_type,))
 
     def verify_(self) -> None:
-        require(self, len(self.elements) == prod(shape_of(self.dest)), "an operand for each lane")
+        expect(self, len(self.elements) == prod(value_shape(self.dest)), "an operand for each lane")
 
 
 @irdl_op_definition
@@ -200,12 +200,12 @@ class ToElementsOp(_LanesOp):
     elements = var_result_def(_LanesOp.ELEMENT)
 
     def __init__(self, source: SSAValue):
-        lanes = prod(shape_of(source)) if isa(source.type, VectorType) else 0
+        lanes = prod(value_shape(source)) if isa(source.type, VectorType) else 0
         results = [get_element_type_or_self(source.type)] * lanes
         super().__init__(operands=(source,), result_types=(results,))
 
     def verify_(self) -> None:
-        require(self, len(self.elements) == prod(shape_of(self.source)), "a result for each lane")
+        expect(self, len(self.elements) == prod(value_shape(self.source)), "a result for each lane")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -237,7 +237,7 @@ class StepOp(_LanesOp):
         super().__init__(result_types=(VectorType(IndexType(), (lanes,)),))
 
     def verify_(self) -> None:
-        require(self, len(shape_of(self.result)) == 1, "a vector of one dimension")
+        expect(self, len(value_shape(self.result)) == 1, "a vector of one dimension")
 
 
 @irdl_op_definition

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import cast
 
+from xdsl.dialects.arith import SignlessIntegerBinaryOperation
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, SSAValue
 
@@ -98,7 +99,7 @@ class EarlySizes:
         return self._values[number]
 
     def apply(
-        self, kind: type[arith.SignlessIntegerBinaryOperation], a: SSAValue, b: SSAValue
+        self, kind: type[SignlessIntegerBinaryOperation], a: SSAValue, b: SSAValue
     ) -> SSAValue:
         if (key := (kind, a, b)) not in self._values:
             self._values[key] = self._builder.insert(kind(a, b)).result

@@ -1,16 +1,31 @@
-"""One view of every structured op, and the checks that they share."""
+"""One view of every structured op, for the layers above."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.attrs import IteratorType
-from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
-from xdsl_bufferization.dialects._op_parts import require
-from xdsl_bufferization.dialects.linalg._syntax import element_type, tensor_types
+from xdsl_bufferization.dialects.linalg._dimensional import (
+    BroadcastOp,
+    MapOp,
+    ReduceOp,
+    TransposeOp,
+)
+from xdsl_bufferization.dialects.linalg._generic import GenericOp
+from xdsl_bufferization.dialects.linalg._named import NAMED_OPS
+
+STRUCTURED_OPS: tuple[type[Operation], ...] = (
+    GenericOp,
+    MapOp,
+    ReduceOp,
+    BroadcastOp,
+    TransposeOp,
+    *NAMED_OPS.values(),
+)
+"""Every op that `structure` takes. The tuple is long: look `type(op)` up in a set made of it."""
 
 
 class Structure(NamedTuple):
@@ -38,19 +53,4 @@ def structure(op: Operation) -> Structure:
         tuple([entry.data for entry in op.get_iterator_types().data]),
         body,
         body.args,
-    )
-
-
-def verify_structure(op: LinalgStructuredOperation) -> None:
-    """xDSL's check of maps and shapes, and ours of the results and the terminator."""
-    outputs = op.outputs
-    require(op, outputs, "an output")
-    require(op, list(op.result_types) == tensor_types(outputs), "a result for each tensor output")
-    LinalgStructuredOperation.verify_(op)
-    last = op.body.block.last_op
-    yields = isinstance(last, YieldOp) and list(last.operand_types)
-    require(
-        op,
-        yields == [element_type(output) for output in outputs],
-        "its body to yield one element of each output",
     )

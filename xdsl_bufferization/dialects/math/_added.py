@@ -1,11 +1,10 @@
-"""xDSL's math dialect, with the ops of MLIR 22 that it lacks."""
+"""The math ops that xDSL lacks."""
 
 from abc import ABC
 from typing import ClassVar, Self
 
 from xdsl.dialects import math as stock
 from xdsl.dialects.arith import FastMathFlagsAttr, boolLike
-from xdsl.dialects.math import *  # noqa: F403  # pyright: ignore[reportWildcardImportFromLibrary]
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -20,8 +19,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects._op_parts import booleans_like, require, take_properties
+from xdsl_bufferization.dialects._checks import booleans_like, expect
+from xdsl_bufferization.dialects._syntax import take_properties
 
 _NO_FASTMATH = FastMathFlagsAttr("none")
 _FLAGS = "(`fastmath` `` $fastmath^)? attr-dict"
@@ -84,7 +83,7 @@ class _ClassificationOp(_FloatOp, ABC):
 
     def verify_(self) -> None:
         fits = self.result.type == booleans_like(self.operand.type)
-        require(self, fits, "a result of the shape of its operand")
+        expect(self, fits, "a result of the shape of its operand")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -123,6 +122,3 @@ class IsNaNOp(_ClassificationOp):
 @irdl_op_definition
 class IsNormalOp(_ClassificationOp):
     name = "math.isnormal"
-
-
-Math = extended(stock.Math, [ErfcOp, ClampFOp, SincosOp, IsFiniteOp, IsInfOp, IsNaNOp, IsNormalOp])

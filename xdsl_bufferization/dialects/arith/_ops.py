@@ -1,10 +1,9 @@
-"""xDSL's arith dialect, with comparisons, selects and casts on vectors and tensors."""
+"""The arith ops whose syntax or types xDSL has only in part, and those that it lacks."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 from xdsl.dialects import arith as stock
-from xdsl.dialects.arith import *  # noqa: F403  # pyright: ignore[reportWildcardImportFromLibrary]
 from xdsl.dialects.builtin import (
     I32,
     AnyFloat,
@@ -36,14 +35,8 @@ from xdsl.transforms.canonicalization_patterns.arith import ApplyCmpiPredicateTo
 from xdsl.utils.type import get_element_type_or_self
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.compat.registration import extended
-from xdsl_bufferization.dialects._op_parts import (
-    booleans_like,
-    parse_names,
-    require,
-    shape_of,
-    take_properties,
-)
+from xdsl_bufferization.dialects._checks import booleans_like, expect, value_shape
+from xdsl_bufferization.dialects._syntax import parse_names, take_properties
 
 _INTEGERS = container_of(IntegerType)
 _FLOATS = container_of(AnyFloat)
@@ -84,9 +77,9 @@ def _complete_comparison(op_type: type[IRDLOperation], predicates: Sequence[str]
 
         def verify_(self) -> None:
             predicate: Any = self.properties["predicate"]
-            require(self, 0 <= predicate.value.data < len(predicates), "a known predicate")
+            expect(self, 0 <= predicate.value.data < len(predicates), "a known predicate")
             fits = self.results[0].type in (i1, booleans_like(self.operands[0].type))
-            require(self, fits, "a result of the shape of its operands")
+            expect(self, fits, "a result of the shape of its operands")
 
         @classmethod
         def parse(cls, parser: Parser) -> Self:
@@ -137,7 +130,7 @@ class _Select(stock.SelectOp):
 
     def verify_(self) -> None:
         fits = self.cond.type == i1 or self.cond.type == booleans_like(self.result.type)
-        require(self, fits, "a condition that is an i1 or has the shape of the result")
+        expect(self, fits, "a condition that is an i1 or has the shape of the result")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -163,7 +156,7 @@ def _elements(op: Operation) -> tuple[Any, Any]:
     source, result = op.operands[0], op.results[0]
     shaped = isinstance(source.type, ShapedType) or isinstance(result.type, ShapedType)
     same_kind = not shaped or source.type.name == result.type.name
-    require(op, same_kind and shape_of(source) == shape_of(result), "to keep the shape")
+    expect(op, same_kind and value_shape(source) == value_shape(result), "to keep the shape")
     return get_element_type_or_self(source.type), get_element_type_or_self(result.type)
 
 
@@ -173,17 +166,17 @@ def _verify_cast(op: Operation) -> None:
 
 def _verify_extension(op: Operation) -> None:
     source, result = _elements(op)
-    require(op, result.bitwidth > source.bitwidth, "a result wider than its operand")
+    expect(op, result.bitwidth > source.bitwidth, "a result wider than its operand")
 
 
 def _verify_truncation(op: Operation) -> None:
     source, result = _elements(op)
-    require(op, result.bitwidth < source.bitwidth, "a result narrower than its operand")
+    expect(op, result.bitwidth < source.bitwidth, "a result narrower than its operand")
 
 
 def _verify_index_cast(op: Operation) -> None:
     indices = sum(isinstance(kind, IndexType) for kind in _elements(op))
-    require(op, indices == 1, "to cast from or to index")
+    expect(op, indices == 1, "to cast from or to index")
 
 
 for _op_type, _source, _result, _verify in (
@@ -230,7 +223,7 @@ class _TruncF(stock.TruncFOp):
     def verify_(self) -> None:
         mode = self.roundingmode
         known = mode is None or 0 <= mode.value.data < len(_ROUNDING_MODES)
-        require(self, known, "a known rounding mode")
+        expect(self, known, "a known rounding mode")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -285,6 +278,3 @@ class IndexCastUIOp(IRDLOperation):
 
     def verify_(self) -> None:
         _verify_index_cast(self)
-
-
-Arith = extended(stock.Arith, [RemfOp, IndexCastUIOp])
