@@ -27,6 +27,7 @@ class Allocator:
 
     def __init__(
         self,
+        *,
         alignment: int | EllipsisType | None = ...,
         memory_space: Attribute | EllipsisType = ...,
     ) -> None:

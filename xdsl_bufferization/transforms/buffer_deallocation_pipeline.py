@@ -13,7 +13,7 @@ from xdsl_bufferization.transforms.ownership_based_buffer_deallocation import In
 __all__ = ["BufferDeallocationPipelinePass"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BufferDeallocationPipelinePass(BufferPass):
     """Does in one step what `ownership-based-buffer-deallocation` and its lowerings do."""
 
@@ -24,5 +24,8 @@ class BufferDeallocationPipelinePass(BufferPass):
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        dynamic = self.private_function_dynamic_ownership
-        InsertDeallocations(dynamic, lower=True, allocator=self.allocator).rewrite_module(module)
+        InsertDeallocations(
+            private_function_dynamic_ownership=self.private_function_dynamic_ownership,
+            lower=True,
+            allocator=self.allocator,
+        ).rewrite_module(module)

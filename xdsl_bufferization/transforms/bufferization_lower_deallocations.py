@@ -20,7 +20,7 @@ from xdsl_bufferization.transforms.op_pattern import OpPattern
 __all__ = ["BufferizationLowerDeallocationsPass", "LowerDealloc"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LowerDealloc(OpPattern):
     """Compares pointers in line, with no helper function and no arrays.
 
@@ -98,7 +98,7 @@ def _is_allocation(buffer: SSAValue) -> bool:
     return isinstance(owner, Operation) and isinstance(model_of(owner), AllocationModel)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BufferizationLowerDeallocationsPass(BufferPass):
     """Replaces each `bufferization.dealloc` by frees, under an `scf.if` where needed."""
 
@@ -107,4 +107,4 @@ class BufferizationLowerDeallocationsPass(BufferPass):
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        LowerDealloc(self.allocator).rewrite_all(module)
+        LowerDealloc(allocator=self.allocator).rewrite_all(module)

@@ -18,7 +18,7 @@ from xdsl_bufferization.transforms.op_pattern import OpPattern
 __all__ = ["ConvertBufferizationToMemRefPass", "LowerClone"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LowerClone(OpPattern):
     """A clone becomes a copy into a new buffer that has the layout of its result."""
 
@@ -31,7 +31,7 @@ class LowerClone(OpPattern):
         return [build_clone(builder, op.operands[0], op.results[0].type)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ConvertBufferizationToMemRefPass(BufferPass):
     """Replaces the bufferization ops that work on buffers alone by memref ops."""
 
@@ -40,5 +40,5 @@ class ConvertBufferizationToMemRefPass(BufferPass):
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        for pattern in (LowerClone(self.allocator), LowerDealloc(self.allocator)):
-            pattern.rewrite_all(module)
+        LowerClone(allocator=self.allocator).rewrite_all(module)
+        LowerDealloc(allocator=self.allocator).rewrite_all(module)

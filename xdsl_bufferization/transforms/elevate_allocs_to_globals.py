@@ -77,7 +77,7 @@ def _keep_other_entries(op: bufferization.DeallocOp, freed: set[int]) -> None:
     replace_values(dict(zip(op.results, flags, strict=True)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ElevateAllocsToGlobals(ModulePattern):
     """Replaces static allocations by private globals, and removes their frees."""
 
@@ -108,7 +108,7 @@ class ElevateAllocsToGlobals(ModulePattern):
         return bool(replacements)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ElevateAllocsToGlobalsPass(BufferPass):
     """Turns static allocations into globals. No two threads may enter the module at once."""
 
@@ -118,4 +118,4 @@ class ElevateAllocsToGlobalsPass(BufferPass):
     """Says on standard error why each remaining allocation stayed."""
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        ElevateAllocsToGlobals(self.explain).rewrite_module(module)
+        ElevateAllocsToGlobals(explain=self.explain).rewrite_module(module)

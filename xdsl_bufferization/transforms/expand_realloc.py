@@ -20,7 +20,7 @@ from xdsl_bufferization.transforms.op_pattern import OpPattern
 __all__ = ["ExpandRealloc", "ExpandReallocPass"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ExpandRealloc(OpPattern):
     """A buffer that grows is copied to a new one. Any other is viewed with its new size."""
 
@@ -55,7 +55,7 @@ class ExpandRealloc(OpPattern):
         return grown
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ExpandReallocPass(BufferPass):
     """Replaces each `memref.realloc` by an allocation, a copy and a free, or by a view."""
 
@@ -66,4 +66,5 @@ class ExpandReallocPass(BufferPass):
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        ExpandRealloc(self.emit_deallocs, self.allocator).rewrite_all(module)
+        pattern = ExpandRealloc(emit_deallocs=self.emit_deallocs, allocator=self.allocator)
+        pattern.rewrite_all(module)

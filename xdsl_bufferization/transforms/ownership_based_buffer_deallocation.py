@@ -20,7 +20,7 @@ from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern
 __all__ = ["InsertDeallocations", "OwnershipBasedBufferDeallocationPass"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class InsertDeallocations(ModulePattern):
     """Frees each buffer after its last use, and clones a returned one that is not owned.
 
@@ -45,7 +45,7 @@ class InsertDeallocations(ModulePattern):
         return insert_frees(module, self.allocator, Returns.OWNED, internal, self.lower, erase)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OwnershipBasedBufferDeallocationPass(BufferPass):
     """Inserts a `bufferization.dealloc` for each buffer, after its last use on each path."""
 
@@ -56,5 +56,7 @@ class OwnershipBasedBufferDeallocationPass(BufferPass):
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        dynamic = self.private_function_dynamic_ownership
-        InsertDeallocations(dynamic, allocator=self.allocator).rewrite_module(module)
+        InsertDeallocations(
+            private_function_dynamic_ownership=self.private_function_dynamic_ownership,
+            allocator=self.allocator,
+        ).rewrite_module(module)

@@ -49,7 +49,7 @@ def _outliving(flow: BufferFlow) -> set[SSAValue]:
     return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PromoteSmallAllocations(ModulePattern):
     """Replaces each small `memref.alloc` that stays within its function by a `memref.alloca`."""
 
@@ -113,7 +113,7 @@ class PromoteSmallAllocations(ModulePattern):
         return chosen
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PromoteBuffersToStackPass(BufferPass):
     """Turns small heap allocations that never leave their function into stack allocations."""
 
@@ -125,7 +125,9 @@ class PromoteBuffersToStackPass(BufferPass):
     """The highest rank of a promoted buffer whose dynamic sizes all come from `memref.rank`."""
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        limits = self.max_alloc_size_in_bytes, self.max_rank_of_allocated_memref
-        if min(limits) < 0:
+        if min(self.max_alloc_size_in_bytes, self.max_rank_of_allocated_memref) < 0:
             raise BufferizationError(f"error: the options of {self.name} cannot be negative")
-        PromoteSmallAllocations(*limits).rewrite_module(module)
+        PromoteSmallAllocations(
+            max_alloc_size_in_bytes=self.max_alloc_size_in_bytes,
+            max_rank_of_allocated_memref=self.max_rank_of_allocated_memref,
+        ).rewrite_module(module)

@@ -46,7 +46,7 @@ __all__ = ["BufferResultsToOutParams", "BufferResultsToOutParamsPass"]
 _UNALIGNED = Allocator(alignment=None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BufferResultsToOutParams(ModulePattern):
     """Rewrites the functions of a module and all their calls. See the pass for the fields."""
 
@@ -134,7 +134,7 @@ class BufferResultsToOutParams(ModulePattern):
         return copied
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BufferResultsToOutParamsPass(BufferPass):
     """Turns each ranked buffer result into a last argument, which the caller allocates."""
 
@@ -152,10 +152,10 @@ class BufferResultsToOutParamsPass(BufferPass):
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
         BufferResultsToOutParams(
-            self.add_result_attr,
-            self.hoist_static_allocs,
-            self.hoist_dynamic_allocs,
-            self.modify_public_functions,
-            self.allocator,
+            add_result_attr=self.add_result_attr,
+            hoist_static_allocs=self.hoist_static_allocs,
+            hoist_dynamic_allocs=self.hoist_dynamic_allocs,
+            modify_public_functions=self.modify_public_functions,
+            allocator=self.allocator,
             warn=True,
         ).rewrite_module(module)

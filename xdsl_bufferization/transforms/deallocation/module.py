@@ -62,9 +62,9 @@ def _prepare(module: ModuleOp, allocator: Allocator, lower: bool, erase: Erase) 
         if isinstance(op, memref.ReallocOp):
             ExpandRealloc(emit_deallocs=False, allocator=allocator).rewrite(op, erase)
         elif isinstance(op, bufferization.DeallocOp) and (lower or _is_compound_dealloc(op)):
-            LowerDealloc(allocator).rewrite(op, erase)
+            LowerDealloc(allocator=allocator).rewrite(op, erase)
         elif isinstance(op, bufferization.CloneOp) and lower:
-            LowerClone(allocator).rewrite(op, erase)
+            LowerClone(allocator=allocator).rewrite(op, erase)
         else:
             continue
         changed = True
