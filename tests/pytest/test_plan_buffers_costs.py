@@ -54,6 +54,18 @@ def test_a_buffer_that_leaves_a_branch_lives_on():
     assert costs(main(branch, brief("c", "4xf32"), use("r", "4xf32")))[0] == 1
 
 
+def test_a_buffer_that_may_be_swapped_for_one_outside_the_arena_is_still_freed():
+    swap = f"""
+    %r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%x = %a, %y = %a)
+        -> (memref<4xf32>, memref<4xf32>) {{
+      {make("new", "4xf32")} {use("x", "4xf32")} {use("y", "4xf32")}
+      scf.yield %new, %x : memref<4xf32>, memref<4xf32>
+    }}"""
+    text = main(make("b", "8xf32"), make("a", "4xf32"), use("b", "8xf32"), swap)
+    after = check_buffers(text, "plan-buffers,buffer-deallocation-pipeline").after
+    assert after.allocs == 2 + 5
+
+
 def test_a_buffer_lent_to_a_known_function_is_planned():
     callee = f"""func.func private @add(%b: memref<4xf32>, %total: memref<f64>) {{
       {use("b", "4xf32")} return }}"""

@@ -41,6 +41,14 @@ def test_a_returned_buffer_takes_over_only_what_is_no_larger():
     assert costs(main(brief("a", "64xf32"), result, returns=("r", "32xf32"))) == (2, 256)
 
 
+def test_a_buffer_that_is_chosen_against_another_is_never_a_view_of_bytes():
+    choice = """
+    %less = arith.cmpi ult, %n, %m : index
+    %either = arith.select %less, %b, %c : memref<16xf32>"""
+    body = [brief("a", "8xf64"), make("b", "16xf32"), make("c", "16xf32"), choice]
+    assert costs(main(*body, use("either", "16xf32"))) == (3, 128)
+
+
 def test_equal_dynamic_sizes_share_in_any_shape():
     body = [brief("a", "?x?x16xf32", "%n, %m"), brief("b", "?x8x?xf64", "%m, %n")]
     assert costs(main(*body)) == (1, 5 * 7 * 64)

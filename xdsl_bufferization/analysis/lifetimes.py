@@ -11,7 +11,7 @@ from typing import cast
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.aliases import Aliases, BufferUse, Group
-from xdsl_bufferization.analysis.order import ProgramOrder
+from xdsl_bufferization.compat.ir_tree import ancestor_in
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces.data import Access, FreeModel, ViewModel
 from xdsl_bufferization.interfaces.registry import model_of
@@ -61,7 +61,7 @@ def _of_group(group: Group, aliases: Aliases) -> Iterator[Lifetime]:
             latest_argument = order.defined_at(root)
         elif root in uses_of:
             loop = order.outermost_loop(root.op, 0) if group.carried else None
-            anchor, views = _first_need(root.op, uses_of[root], order)
+            anchor, views = _first_need(root.op, uses_of[root])
             first = order.position[anchor]
             outlives = loop is not None and latest_argument > loop.start
             yield Lifetime(root, group, anchor, views, first, max(first, last), outlives)
@@ -74,18 +74,13 @@ def _only_views(use: BufferUse) -> bool:
     return len(use.op.results) == 1 and not any(map(is_buffer, operands_of(use.op)[1:]))
 
 
-def _first_need(
-    allocation: Operation, uses: list[BufferUse], order: ProgramOrder
-) -> tuple[Operation, list[Operation]]:
+def _first_need(allocation: Operation, uses: list[BufferUse]) -> tuple[Operation, list[Operation]]:
     block, views = cast(Block, allocation.parent), list[Operation]()
     for use in uses:
-        op: Operation | None = use.op
         if use.op.parent is block and _only_views(use):
             views.append(use.op)
             continue
-        while op is not None and op.parent is not block:
-            op = op.parent_op()
-        if op is not None:
+        if (op := ancestor_in(block, use.op)) is not None:
             return op, views
         break
     return cast(Operation, block.last_op), views

@@ -14,7 +14,7 @@ from xdsl_bufferization.transforms.plan_buffers._arena import plan_arenas
 __all__ = ["PlanBuffers", "PlanBuffersPass"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PlanBuffers(ModulePattern):
     """Replaces the temporaries of each function by views of an arena, which it frees."""
 
@@ -22,10 +22,10 @@ class PlanBuffers(ModulePattern):
     allocator: Allocator = field(default_factory=Allocator)
 
     def rewrite_module(self, module: ModuleOp, erase: Erase = Rewriter.erase_op) -> bool:
-        return plan_arenas(module, self.allocator, self.max_bytes, erase, standalone=True)
+        return plan_arenas(module, self.allocator, self.max_bytes, erase, use_results=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PlanBuffersPass(BufferPass):
     """Packs temporaries into one allocation for each function and memory space."""
 
@@ -36,4 +36,4 @@ class PlanBuffersPass(BufferPass):
     allocator: Allocator = field(default_factory=Allocator, metadata={"python_only": True})
 
     def run(self, ctx: Context, module: ModuleOp) -> None:
-        PlanBuffers(self.max_bytes, self.allocator).rewrite_module(module)
+        PlanBuffers(max_bytes=self.max_bytes, allocator=self.allocator).rewrite_module(module)

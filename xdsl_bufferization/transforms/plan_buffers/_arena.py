@@ -57,12 +57,11 @@ def plan_arenas(
     allocator: Allocator,
     max_bytes: int | None = None,
     erase: Erase = Rewriter.erase_op,
-    standalone: bool = False,
+    use_results: bool = True,
 ) -> bool:
     """Says whether anything changed. Run it before hoisting, which hides when buffers are dead.
 
-    As a stage of `bufferize`, it leaves the arena's free to deallocation unless its buffers had
-    frees, and it lets results hold temporaries.
+    With `use_results`, returned buffers may hold temporaries too.
     """
     if max_bytes is not None and max_bytes < 0:
         raise BufferizationError(
@@ -72,7 +71,7 @@ def plan_arenas(
         return False
     aliases = ModuleAliases(module)
     plans = [
-        _Plan(FunctionBuffers(aliases.of(function), allocator), max_bytes, standalone)
+        _Plan(FunctionBuffers(aliases.of(function), allocator), max_bytes, use_results)
         for function in aliases.calls.functions
     ]
     dead = [op for plan in plans for op in plan.apply()]
@@ -84,8 +83,8 @@ def plan_arenas(
 class _Plan:
     """The arenas of one function. Making it changes nothing, and fails if one is too large."""
 
-    def __init__(self, function: FunctionBuffers, max_bytes: int | None, standalone: bool) -> None:
-        self._function, self._max_bytes, self._standalone = function, max_bytes, standalone
+    def __init__(self, function: FunctionBuffers, max_bytes: int | None, use_results: bool) -> None:
+        self._function, self._max_bytes, self._use_results = function, max_bytes, use_results
         self._results: list[TypedPool] = []
         self._static: list[Pool] = []
         self._dynamic: list[RunTimePool] = []
@@ -93,10 +92,6 @@ class _Plan:
         """The latest dynamic pool of each block."""
         static: dict[Region | None, list[Request]] = {}
         for temporary in self._temporaries():
-            if temporary.size.unknowns and function.is_in_loop(temporary.anchor):
-                allocation = temporary.lifetime.buffer.op
-                bound = function.bounds.bytes_at_most(temporary.size, allocation)
-                temporary.size = bound or temporary.size
             if not temporary.size.unknowns:
                 static.setdefault(function.domain(temporary.anchor), []).append(temporary)
             else:
@@ -107,20 +102,30 @@ class _Plan:
                 self._pack_domain(cast(Region, block.parent), static)
 
     def _temporaries(self) -> list[Temporary]:
-        """Those that may be in an arena. A free must lose all of its buffers or none."""
-        function = self._function
+        """Those that go into an arena. Of buffers that may alias, that is all or none.
+
+        Otherwise a value could be a part of the arena on one path and need a free on another.
+        """
+        groups = {g for g in self._function.aliases.groups if _needs_no_free(g)}
         found = [
             temporary
-            for lifetime in function.lifetimes
-            if not lifetime.group.results
-            and (temporary := function.temporary(lifetime))
-            and function.anchor_outside_loops(temporary.anchor, temporary.last)
+            for lifetime in self._function.lifetimes
+            if lifetime.group in groups
+            and (temporary := self._function.temporary(lifetime))
+            and self._has_place(temporary)
         ]
-        # One with a dynamic size may yet stay outside, so the others cannot count on it.
-        certain = Counter(t.lifetime.group for t in found if _is_alone(t) or not t.size.unknowns)
-        groups = dict.fromkeys(temporary.lifetime.group for temporary in found)
-        allowed = {group for group in groups if _may_lose_frees(group, certain[group])}
-        return [temporary for temporary in found if temporary.lifetime.group in allowed]
+        counts = Counter(temporary.lifetime.group for temporary in found)
+        return [t for t in found if counts[t.lifetime.group] == len(t.lifetime.group.allocations)]
+
+    def _has_place(self, temporary: Temporary) -> bool:
+        function = self._function
+        if temporary.size.unknowns and function.is_in_loop(temporary.anchor):
+            bound = function.bounds.bytes_at_most(temporary.size, temporary.lifetime.buffer.op)
+            temporary.size = bound or temporary.size
+        if not temporary.size.unknowns:
+            return function.anchor_outside_loops(temporary.anchor, temporary.last) is not None
+        places = self._unconditional_places(temporary)
+        return any(EarlySizes(function, place).knows(temporary.size) for place in places)
 
     def _pack_domain(self, domain: Region, static: dict[Region | None, list[Request]]) -> None:
         by_space: dict[Attribute, list[Request]] = {}
@@ -128,7 +133,7 @@ class _Plan:
             by_space.setdefault(request.type.space, []).append(request)
         function, loop = self._function, cast(Operation, domain.parent)
         for members in by_space.values():
-            if loop is function.aliases.scope and not self._standalone:
+            if loop is function.aliases.scope and self._use_results:
                 self._results += lend_results(function, members)
             pool = function.static_pool(members, "arena")
             shared = _per_iteration(pool, loop, function)
@@ -199,14 +204,12 @@ class _Plan:
         for pool in (*self._static, *self._dynamic):
             temporaries = list(pool.temporaries())
             own = temporaries[0].lifetime
-            if pool.members == temporaries[:1] and pool.anchor is own.anchor and _is_alone(pool):
+            if pool.members == temporaries[:1] and pool.anchor is own.anchor and pool.is_alone():
                 continue
             arena = pool.allocate(self._function.allocator)
             dead += [temporary.lifetime.buffer.op for temporary in temporaries]
-            members = dict.fromkeys(temporary.lifetime.group for temporary in temporaries)
-            if self._standalone or any(Access.FREE in group.access for group in members):
-                self._free(arena, pool)
-            groups |= members
+            self._free(arena, pool)
+            groups |= dict.fromkeys(temporary.lifetime.group for temporary in temporaries)
         for pool in self._results:
             pool.allocate(self._function.allocator)
             dead += [temporary.lifetime.buffer.op for temporary in pool.temporaries()]
@@ -251,16 +254,12 @@ def _per_iteration(pool: Pool, loop: Operation, function: FunctionBuffers) -> Pe
     )
 
 
-def _is_alone(request: Request) -> bool:
-    """Whether nothing else may be the same buffer as the first temporary in `request`."""
-    return len(next(request.temporaries()).lifetime.group.roots) == 1
-
-
-def _may_lose_frees(group: Group, planned: int) -> bool:
-    if Access.FREE not in group.access:
-        return True
+def _needs_no_free(group: Group) -> bool:
+    """Whether its allocations can do without a free, and its frees serve nothing else."""
+    if group.results or Access.FREE not in group.access:
+        return not group.results
     only_frees = all(is_free(use) for use in group.uses if Access.FREE in use.access)
-    return only_frees and not group.foreign and planned == len(group.allocations)
+    return only_frees and not group.foreign
 
 
 def _does_not_fit(pool: Pool, max_bytes: int) -> str:

@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.analysis.aliases import Aliases, Group
-from xdsl_bufferization.analysis.call_graph import scopes_in
+from xdsl_bufferization.analysis.call_graph import nested_ops, scopes_in
 from xdsl_bufferization.analysis.lifetimes import Lifetime, is_free, lifetimes
 from xdsl_bufferization.analysis.size_bounds import SizeBounds
 from xdsl_bufferization.analysis.sizes import Size, Sizes, natural_alignment
@@ -16,7 +16,6 @@ from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.data import Access, AllocationModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import BufferType
-from xdsl_bufferization.transforms.moving_allocations import nested_ops
 from xdsl_bufferization.transforms.plan_buffers._packing import extent, pack
 from xdsl_bufferization.transforms.plan_buffers._requests import (
     Pool,

@@ -76,6 +76,6 @@ def _fits(request: Request, result: Temporary) -> bool:
         and request.type.is_static
         and (request.type.element, request.type.space) == (result.type.element, result.type.space)
         and 0 < request.size.factor <= result.size.factor
-        and len(request.lifetime.group.roots) == 1
+        and request.is_alone()
         and Access.FREE not in request.lifetime.group.access
     )

@@ -15,6 +15,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_bufferization.analysis.lifetimes import Lifetime
 from xdsl_bufferization.analysis.sizes import Size, round_up
+from xdsl_bufferization.compat.ir_tree import move_before
 from xdsl_bufferization.dialects import arith, memref
 from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.builder import BufferBuilder
@@ -42,6 +43,10 @@ class Request:
 
     def temporaries(self) -> Iterator["Temporary"]:
         raise NotImplementedError
+
+    def is_alone(self) -> bool:
+        """Whether each value that may show one of its temporaries is plainly a view of it."""
+        return all(len(one.lifetime.group.roots) == 1 for one in self.temporaries())
 
     def dynamic_sizes(self, builder: BufferBuilder) -> Sequence[SSAValue]:
         """Builds what the type's dynamic sizes need. It is called once, before `bind`."""
@@ -157,9 +162,3 @@ class PerIteration(Request):
 
 def byte_buffer(size: int | None, space: Attribute) -> BufferType:
     return BufferType(i8, (size,), space=space)
-
-
-def move_before(anchor: Operation, ops: Sequence[Operation]) -> None:
-    for op in ops:
-        op.detach()
-        cast(Block, anchor.parent).insert_op_before(op, anchor)

@@ -20,6 +20,7 @@ from xdsl_bufferization.analysis.aliases import ModuleAliases
 from xdsl_bufferization.analysis.call_graph import is_public
 from xdsl_bufferization.analysis.lifetimes import Lifetime
 from xdsl_bufferization.analysis.sizes import Size
+from xdsl_bufferization.compat.ir_tree import move_before
 from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.data import Access, AllocationModel
 from xdsl_bufferization.interfaces.registry import model_of
@@ -38,7 +39,6 @@ from xdsl_bufferization.transforms.plan_buffers._requests import (
     Temporary,
     TypedPool,
     byte_buffer,
-    move_before,
 )
 from xdsl_bufferization.transforms.plan_buffers._run_time import EarlySizes, RunTimeSlot
 
@@ -79,6 +79,9 @@ class _Slot:
     tenants: list[Request]
     largest: Request
     alignment: int
+    plain: bool
+    """Whether all tenants are alone. Only then may it be bytes: deallocation cannot tell whose a
+    `memref.view` is, once that is mixed with other buffers."""
     typed: bool = True
     """Whether each tenant can be made from the type of `largest`, with no buffer of bytes."""
 
@@ -140,18 +143,20 @@ class _Reuse:
 
     def _collect(self) -> Iterator[Request]:
         function = self._function
-        in_loops: dict[tuple[Operation, Attribute], list[Request]] = {}
+        in_loops: dict[tuple[Operation, Attribute, Lifetime | None], list[Request]] = {}
         for lifetime in function.lifetimes:
             temporary = function.temporary(lifetime)
             if temporary is None or Access.FREE in lifetime.group.access:
                 self._others.append(lifetime)
             elif before_loop := self._place_before_loop(temporary):
-                in_loops.setdefault((before_loop, temporary.type.space), []).append(temporary)
+                apart = None if temporary.is_alone() else lifetime
+                key = (before_loop, temporary.type.space, apart)
+                in_loops.setdefault(key, []).append(temporary)
             else:
                 yield temporary
         for members in in_loops.values():
             pool = function.static_pool(members, "scratch")
-            slot = _Slot([], members[0], pool.alignment)
+            slot = _Slot([], members[0], pool.alignment, pool.is_alone())
             for member in members:
                 slot.typed = member.type.is_static and self._stays_typed(slot, member)
                 slot.largest = max(slot.largest, member, key=lambda one: one.size.factor)
@@ -161,6 +166,8 @@ class _Reuse:
         """Where to allocate it once for all iterations. This fixes its size at an upper bound."""
         function, lifetime = self._function, temporary.lifetime
         if lifetime.group.results or not function.is_in_loop(temporary.anchor):
+            return None
+        if not (temporary.type.is_static or temporary.is_alone()):
             return None
         place = function.anchor_outside_loops(temporary.anchor, temporary.last)
         if place is not None and temporary.size.unknowns:
@@ -202,7 +209,9 @@ class _Reuse:
             key = (request.anchor.parent, request.type.space, request.size.unknowns)
             kind = dead.get(key) or dead.setdefault(key, _DeadSlots())
             if (slot := self._take(kind, request)) is None:
-                slots.append(slot := _Slot([request], request, request.alignment))
+                slots.append(
+                    slot := _Slot([request], request, request.alignment, request.is_alone())
+                )
             if not self._must_stay_whole(request):
                 heappush(live, (request.last, number, slot, kind))
         return slots
@@ -213,6 +222,8 @@ class _Reuse:
         if slots and self._must_stay_whole(request):
             slots = [slot for slot in slots if request.size.covers(slot.largest.size)]
             slots = [slot for slot in slots if self._stays_typed(slot, request)]
+        alone = request.is_alone()
+        slots = [s for s in slots if (alone and s.plain) or self._stays_typed(s, request)]
         if request.size.unknowns:
             slots = [slot for slot in slots if self._can_size(slot, request)]
         options = [(slot, self._extra_bytes(slot, request)) for slot in slots]
@@ -222,6 +233,7 @@ class _Reuse:
             if self.profile.add_if_under_peak(extra):
                 dead.remove(slot)
                 slot.typed = self._stays_typed(slot, request)
+                slot.plain = slot.plain and alone
                 slot.tenants.append(request)
                 slot.alignment = max(slot.alignment, request.alignment)
                 if request.size.covers(slot.largest.size):
