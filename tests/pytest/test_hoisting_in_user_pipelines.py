@@ -12,7 +12,6 @@ from xdsl_bufferization.compat.errors import op_name
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces import (
     AllocationModel,
-    Allocator,
     LoopModel,
     ParallelLoopModel,
     register_model,
@@ -146,5 +145,5 @@ def test_bufferize_hoists_within_the_body_of_a_parallel_loop():
       }
       return
     }""")
-    hoist_temporaries(module, Allocator())
+    hoist_temporaries(module)
     assert allocations(module) == [("memref.alloc", "scf.forall")]

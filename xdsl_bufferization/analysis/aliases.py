@@ -126,10 +126,6 @@ class Aliases:
     def group(self, value: SSAValue) -> Group:
         return self._group[self._source.get(value, value)]
 
-    def may_alias(self, a: SSAValue, b: SSAValue) -> bool:
-        one, other = self.group(a), self.group(b)
-        return one is other or ((one.foreign or one.escaping) and (other.foreign or other.escaping))
-
     def _find(self, value: SSAValue) -> SSAValue:
         leaders = self._leader
         value = self._source.get(value, value)

@@ -5,19 +5,13 @@ buffer's group. Here an allocation is charged only with what happens to the valu
 """
 
 from collections.abc import Callable, Iterable
-from typing import cast
 
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufferization.analysis.aliases import Aliases, BufferUse, ModuleAliases
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces.data import Access
 from xdsl_bufferization.interfaces.types import is_tensor
-
-
-def block_of(value: SSAValue) -> Block:
-    owner = value.owner
-    return cast(Block, owner.parent if isinstance(owner, Operation) else owner)
 
 
 class BufferFlow:

@@ -95,6 +95,18 @@ class CallGraph:
         return table
 
 
+def nested_ops(scope: Operation) -> Iterator[Operation]:
+    """The ops of a function or module, in any order, without those of the functions in it."""
+    pending = [scope]
+    while pending:
+        for region in pending.pop().regions:
+            for block in region.blocks:
+                for op in ops_of(block):
+                    yield op
+                    if op.regions and type(op) not in SCOPES:
+                        pending.append(op)
+
+
 def symbols_named_by(op: Operation) -> Iterator[tuple[str, SymbolRefAttr]]:
     for entries in (op.properties, op.attributes):
         for name, entry in entries.items():

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 
 from xdsl.dialects.builtin import UnregisteredOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_bufferization.interfaces.data import Model
+from xdsl_bufferization.interfaces.data import AllocationModel, Model
 
 ModelChooser = Callable[[Operation], Model | None]
 """Picks the model for one op, where the ops of a class differ in kind."""
@@ -37,6 +37,12 @@ def model_of(op: Operation) -> Model | None:
     except KeyError:
         model, choose = _resolve(op)
     return model if choose is None else choose(op)
+
+
+def allocation_model(buffer: SSAValue) -> AllocationModel | None:
+    """The model of the op that makes `buffer`, if that op is an allocation."""
+    model = model_of(buffer.op) if isinstance(buffer, OpResult) else None
+    return model if isinstance(model, AllocationModel) else None
 
 
 def _resolve(op: Operation) -> tuple[Model | None, ModelChooser | None]:

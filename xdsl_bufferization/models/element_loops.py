@@ -7,6 +7,7 @@ from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Block, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 
+from xdsl_bufferization.compat.ir_tree import move_before
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
 from xdsl_bufferization.dialects import arith, linalg, memref, scf
 from xdsl_bufferization.interfaces.builder import BufferBuilder
@@ -45,10 +46,7 @@ def inline(builder: BufferBuilder, body: Block, arguments: Sequence[SSAValue]) -
     for parameter, argument in zip(body.args, arguments, strict=True):
         parameter.replace_all_uses_with(argument)
     *ops, end = ops_of(body)
-    assert builder.anchor.parent is not None
-    for op in ops:
-        op.detach()
-        builder.anchor.parent.insert_op_before(op, builder.anchor)
+    move_before(builder.anchor, ops)
     return operands_of(end)[0]
 
 

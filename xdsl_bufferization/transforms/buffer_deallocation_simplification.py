@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.aliases import Aliases, ModuleAliases
 from xdsl_bufferization.analysis.ownership.existing_frees import constant_truth
 from xdsl_bufferization.compat.passes import BufferPass
+from xdsl_bufferization.compat.raw_ir import replace_values
 from xdsl_bufferization.dialects import bufferization
-from xdsl_bufferization.interfaces import AllocationModel, Flag
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces import Flag
+from xdsl_bufferization.interfaces.registry import allocation_model
 from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR, FreeBuilder
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern, erase_unused
-from xdsl_bufferization.transforms.signatures import replace_values
 
 __all__ = ["BufferDeallocationSimplificationPass", "SimplifyDeallocs"]
 
@@ -73,7 +73,7 @@ def _parts(op: bufferization.DeallocOp, aliases: Aliases) -> list[_Part]:
     parts: dict[Hashable, _Part] = {}
     buffers = [*op.memrefs, *op.retained]
     # Allocations differ from each other, even in a group, unless a merge of them is here too.
-    mixed = {_kind(aliases, value) for value in buffers if not _is_allocation(aliases.root(value))}
+    mixed = {_kind(aliases, v) for v in buffers if not allocation_model(aliases.root(v))}
 
     def part_of(buffer: SSAValue) -> _Part:
         kind = _kind(aliases, buffer)
@@ -82,7 +82,7 @@ def _parts(op: bufferization.DeallocOp, aliases: Aliases) -> list[_Part]:
     for buffer, condition in zip(op.memrefs, op.conditions, strict=True):
         if constant_truth(condition) is not False:
             root = aliases.root(buffer)
-            whole = root if _is_allocation(root) else buffer
+            whole = root if allocation_model(root) else buffer
             part_of(buffer).freed.setdefault(root, []).append((whole, condition))
     for i, buffer in enumerate(op.retained):
         part_of(buffer).retained.setdefault(aliases.root(buffer), []).append(i)
@@ -93,10 +93,6 @@ def _kind(aliases: Aliases, buffer: SSAValue) -> Hashable:
     """Buffers of different kinds share no memory."""
     group = aliases.group(buffer)
     return None if group.foreign or group.escaping else group
-
-
-def _is_allocation(value: SSAValue) -> bool:
-    return isinstance(value, OpResult) and isinstance(model_of(value.op), AllocationModel)
 
 
 def _is_simplest(op: bufferization.DeallocOp, parts: list[_Part]) -> bool:

@@ -9,12 +9,13 @@ from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.aliases import BufferUse
-from xdsl_bufferization.analysis.buffer_flow import BufferFlow, block_of
+from xdsl_bufferization.analysis.buffer_flow import BufferFlow
 from xdsl_bufferization.analysis.order import Loop, ProgramOrder
+from xdsl_bufferization.compat.ir_tree import block_of, move_before
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import func
@@ -88,8 +89,7 @@ def _hoist(flow: BufferFlow) -> bool:
             if anchor is not None and mover.may_leave(op, anchor.parent_region()):
                 moves.append((op, anchor))
     for op, anchor in moves:
-        op.detach()
-        cast(Block, anchor.parent).insert_op_before(op, anchor)
+        move_before(anchor, [op])
         clamp_sizes(op, trust_arguments=False)
     return bool(moves)
 

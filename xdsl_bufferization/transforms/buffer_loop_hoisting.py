@@ -20,7 +20,7 @@ from xdsl_bufferization.compat.nesting import PROMISED_DEPTH
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import successors_of
 from xdsl_bufferization.dialects import cf
-from xdsl_bufferization.interfaces import Access, Allocator, Jump
+from xdsl_bufferization.interfaces import Access, Jump
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern
 from xdsl_bufferization.transforms.moving_allocations import (
@@ -201,8 +201,8 @@ def hoist_within(*targets: Operation) -> bool:
     return changed
 
 
-def hoist_temporaries(module: ModuleOp, allocator: Allocator) -> None:
-    """The stage of `bufferize`. It makes no allocation, and so has no use for `allocator`."""
+def hoist_temporaries(module: ModuleOp) -> None:
+    """The stage of `bufferize`."""
     for flow in flows_in(module, allocates_past_entry):
         LoopHoisting(flow, into_parallel_bodies=True).run()
 

@@ -12,8 +12,8 @@ from xdsl_bufferization.analysis.ownership.existing_frees import constant_truth
 from xdsl_bufferization.analysis.ownership.graph import MARK
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.dialects import bufferization
-from xdsl_bufferization.interfaces import AllocationModel, Allocator, Flag
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces import Allocator, Flag
+from xdsl_bufferization.interfaces.registry import allocation_model
 from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR, FreeBuilder
 from xdsl_bufferization.transforms.op_pattern import OpPattern
 
@@ -68,13 +68,13 @@ class _Buffers:
             self.add(buffer)
 
     def add(self, buffer: SSAValue) -> None:
-        if _is_allocation(buffer):
+        if allocation_model(buffer):
             self._allocations[buffer] = None
         else:
             self._others.append(buffer)
 
     def that_may_be(self, buffer: SSAValue) -> list[SSAValue]:
-        if not _is_allocation(buffer):
+        if not allocation_model(buffer):
             return [*self._allocations, *self._others]
         return [buffer, *self._others] if buffer in self._allocations else self._others
 
@@ -91,11 +91,6 @@ class _Pointers:
         if buffer not in self._pointers:
             self._pointers[buffer] = self._builder.pointer(buffer)
         return self._pointers[buffer]
-
-
-def _is_allocation(buffer: SSAValue) -> bool:
-    owner = buffer.owner
-    return isinstance(owner, Operation) and isinstance(model_of(owner), AllocationModel)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import is_side_effect_free
 
 from xdsl_bufferization.compat.errors import BufferizationError
-from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
+from xdsl_bufferization.compat.ir_tree import move_before, ops_by_block
+from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import arith, tensor
 from xdsl_bufferization.interfaces import DestinationModel, LoopModel
 from xdsl_bufferization.interfaces.control import CallModel
@@ -25,13 +26,9 @@ _READERS = (tensor.ExtractOp, tensor.ExtractSliceOp)
 def early_reads(root: Operation) -> Generator[None]:
     """Moves the reads, and puts them back if the body refuses the program."""
     moves: list[tuple[Operation, Operation]] = []
-    parents = [root]
-    for parent in parents:
-        for block in (block for region in parent.regions for block in region.blocks):
-            ops = ops_of(block)
-            parents += [op for op in ops if op.regions]
-            if any(type(op) in _READERS for op in ops):
-                moves += _find_moves(ops)
+    for ops in ops_by_block(root):
+        if any(type(op) in _READERS for op in ops):
+            moves += _find_moves(ops)
     undo = [(op, _move(op, anchor)) for op, anchor in moves]
     try:
         yield
@@ -44,8 +41,7 @@ def early_reads(root: Operation) -> Generator[None]:
 def _move(op: Operation, anchor: Operation) -> Operation:
     """Returns the op that `op` stood before."""
     following = cast(Operation, op.next_op)
-    op.detach()
-    cast(Block, anchor.parent).insert_op_before(op, anchor)
+    move_before(anchor, [op])
     return following
 
 

@@ -10,12 +10,13 @@ from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.analysis.aliases import ModuleAliases
 from xdsl_bufferization.analysis.buffer_flow import BufferFlow
-from xdsl_bufferization.analysis.call_graph import scopes_in
+from xdsl_bufferization.analysis.call_graph import nested_ops, scopes_in
 from xdsl_bufferization.analysis.control_flow import successors
-from xdsl_bufferization.analysis.order import SCOPES, ProgramOrder
+from xdsl_bufferization.analysis.order import ProgramOrder
 from xdsl_bufferization.analysis.sizes import never_fails
 from xdsl_bufferization.analysis.slices import constant_of
-from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
+from xdsl_bufferization.compat.ir_tree import move_before
+from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import arith, func, memref
 from xdsl_bufferization.interfaces import AllocationModel, Allocator, BufferBuilder, BufferType
 from xdsl_bufferization.interfaces.registry import model_of
@@ -29,18 +30,6 @@ _KEEP_SIGN = frozenset(
 
 Candidates = Callable[[Operation], bool]
 """Tells at little cost whether a function is worth analyzing."""
-
-
-def nested_ops(scope: Operation) -> Iterator[Operation]:
-    """The ops of a function or module, in any order, without those of the functions in it."""
-    pending = [scope]
-    while pending:
-        for region in pending.pop().regions:
-            for block in region.blocks:
-                for op in ops_of(block):
-                    yield op
-                    if op.regions and type(op) not in SCOPES:
-                        pending.append(op)
 
 
 def allocates_past_entry(scope: Operation) -> bool:
@@ -135,9 +124,7 @@ class Mover:
                 if order.defined_at(value) > position and owner not in self._moved:
                     self._moved.add(owner)
                     needed.append(owner)
-        for op in sorted(needed, key=order.position.__getitem__):
-            op.detach()
-            cast(Block, anchor.parent).insert_op_before(op, anchor)
+        move_before(anchor, sorted(needed, key=order.position.__getitem__))
 
 
 def clamp_sizes(allocation: Operation, trust_arguments: bool) -> None:

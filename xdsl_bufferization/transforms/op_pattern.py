@@ -8,8 +8,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.rewriter import Rewriter
 
+from xdsl_bufferization.compat.raw_ir import replace_values
 from xdsl_bufferization.transforms.module_pattern import Erase
-from xdsl_bufferization.transforms.signatures import replace_values
 
 
 class OpPattern(RewritePattern):

@@ -13,6 +13,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.buffer_flow import BufferFlow, escapes
+from xdsl_bufferization.analysis.call_graph import nested_ops
 from xdsl_bufferization.analysis.sizes import element_bytes
 from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.passes import BufferPass
@@ -21,7 +22,7 @@ from xdsl_bufferization.dialects import func, memref
 from xdsl_bufferization.interfaces import Access, BufferType
 from xdsl_bufferization.transforms.buffer_loop_hoisting import Hoist, LoopHoisting
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern
-from xdsl_bufferization.transforms.moving_allocations import flows_in, nested_ops
+from xdsl_bufferization.transforms.moving_allocations import flows_in
 
 __all__ = ["PromoteBuffersToStackPass", "PromoteSmallAllocations"]
 

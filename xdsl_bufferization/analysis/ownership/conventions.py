@@ -8,7 +8,7 @@ from typing import cast
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
-from xdsl_bufferization.analysis.ownership.existing_frees import judge_existing_frees
+from xdsl_bufferization.analysis.ownership.existing_frees import review_existing_frees
 from xdsl_bufferization.analysis.ownership.graph import Convention, Flow, Group, Result, Root
 from xdsl_bufferization.analysis.ownership.groups import form_groups, set_aside
 from xdsl_bufferization.analysis.ownership.liveness import Liveness
@@ -145,7 +145,7 @@ class ModulePlan:
         returns = self._returns(function)
         scan = Scan(function, self.convention_of)
         groups = form_groups(scan)
-        freed = judge_existing_frees(scan, returns.clones)
+        freed = review_existing_frees(scan, returns.clones)
         for group in groups:
             if group.escape or group.done:
                 set_aside(group)

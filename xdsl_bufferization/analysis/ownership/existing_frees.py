@@ -41,7 +41,7 @@ def guard_of(free: Operation) -> Operation | None:
     return guard if idle else None
 
 
-def judge_existing_frees(scan: Scan, returns_are_final: bool) -> list[Root]:
+def review_existing_frees(scan: Scan, returns_are_final: bool) -> list[Root]:
     """Sets `manual` and `done` on groups. Returns the roots through which others' memory is freed.
 
     `returns_are_final` is false if the function's results are about to get flags.

@@ -11,9 +11,9 @@ from typing import cast
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.aliases import Aliases, Group
-from xdsl_bufferization.analysis.buffer_flow import block_of
 from xdsl_bufferization.analysis.control_flow import components, successors
 from xdsl_bufferization.analysis.lifetimes import is_free
+from xdsl_bufferization.compat.ir_tree import block_of
 from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
 from xdsl_bufferization.dialects import func, memref
 from xdsl_bufferization.interfaces import (

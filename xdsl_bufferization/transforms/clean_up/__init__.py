@@ -10,13 +10,12 @@ from xdsl.ir import Operation
 from xdsl_bufferization.analysis.call_graph import is_public, scopes_in, symbols_named_by
 from xdsl_bufferization.compat.raw_ir import ops_of
 from xdsl_bufferization.dialects import memref
-from xdsl_bufferization.interfaces import Allocator
 from xdsl_bufferization.transforms.clean_up.dead_code import DeadCode
 from xdsl_bufferization.transforms.clean_up.folding import Folder
 
 
-def clean_up(root: Operation, allocator: Allocator | None = None) -> None:
-    """Cleans a module or a function. It takes `allocator` only as every stage does."""
+def clean_up(root: Operation) -> None:
+    """Cleans a module or a function."""
     scopes = scopes_in(root)
     fetched: set[tuple[Operation | None, str]] = set()
     for scope in scopes:

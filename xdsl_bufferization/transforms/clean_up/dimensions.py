@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_bufferization.analysis.buffer_flow import block_of
 from xdsl_bufferization.analysis.sizes import dynamic_sizes
 from xdsl_bufferization.analysis.slices import constant_of
+from xdsl_bufferization.compat.ir_tree import block_of
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces import Allocator, BufferBuilder, BufferType, Jump

@@ -13,6 +13,7 @@ from xdsl.traits import IsolatedFromAbove
 from xdsl_bufferization.analysis.control_flow import Dominators
 from xdsl_bufferization.analysis.sizes import is_arithmetic
 from xdsl_bufferization.analysis.slices import constant_of
+from xdsl_bufferization.compat.ir_tree import move_before
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of, replace_values, successors_of
 from xdsl_bufferization.dialects import arith, memref, scf
 from xdsl_bufferization.dialects.linalg import structured
@@ -184,9 +185,7 @@ def _inline(op: Operation, taken: Region) -> list[Operation]:
     body = ops_of(taken.block) if taken.first_block else []
     if body:
         replace_values(dict(zip(op.results, operands_of(body.pop()), strict=True)))
-    for inner in body:
-        inner.detach()
-        block.insert_op_before(inner, op)
+    move_before(op, body)
     block.erase_op(op)
     return body
 

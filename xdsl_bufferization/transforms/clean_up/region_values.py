@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufferization.analysis.buffer_flow import block_of
+from xdsl_bufferization.compat.ir_tree import block_of
 from xdsl_bufferization.interfaces import Jump
 from xdsl_bufferization.transforms.carried_values import remove_receivers
 

@@ -15,11 +15,11 @@ from xdsl_bufferization.analysis.call_graph import has_body, scopes_in
 from xdsl_bufferization.dialects import func, memref
 from xdsl_bufferization.interfaces import Allocator, CopyModel, DestinationModel
 from xdsl_bufferization.interfaces.control import CallModel
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.registry import allocation_model, model_of
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.coalescing.elementwise import Elementwise
 from xdsl_bufferization.transforms.coalescing.filled_starts import fill_starts_again
-from xdsl_bufferization.transforms.coalescing.memory import Memory, allocation_model
+from xdsl_bufferization.transforms.coalescing.memory import Memory
 from xdsl_bufferization.transforms.coalescing.merging import Merger
 from xdsl_bufferization.transforms.coalescing.parameters import Parameters
 from xdsl_bufferization.transforms.coalescing.rings import Rings

@@ -4,14 +4,11 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_bufferization.compat.ir_tree import ancestor_in
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces import Access, Allocator, BufferBuilder, LoopModel
-from xdsl_bufferization.interfaces.registry import model_of
-from xdsl_bufferization.transforms.coalescing.memory import (
-    allocation_model,
-    ancestor_in,
-    fill_value,
-)
+from xdsl_bufferization.interfaces.registry import allocation_model, model_of
+from xdsl_bufferization.transforms.coalescing.memory import fill_value
 from xdsl_bufferization.transforms.coalescing.webs import Flows
 
 

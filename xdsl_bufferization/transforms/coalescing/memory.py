@@ -15,15 +15,9 @@ from xdsl_bufferization.analysis.aliases import Aliases, Group
 from xdsl_bufferization.analysis.sizes import static_bytes
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import func
-from xdsl_bufferization.interfaces import (
-    Access,
-    AllocationModel,
-    Allocator,
-    BufferType,
-    DestinationModel,
-)
+from xdsl_bufferization.interfaces import Access, Allocator, BufferType, DestinationModel
 from xdsl_bufferization.interfaces.control import CallModel
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.registry import allocation_model, model_of
 from xdsl_bufferization.transforms.coalescing.places import Place, Places
 from xdsl_bufferization.transforms.coalescing.timeline import POSITION, Timeline, Touch
 
@@ -166,11 +160,6 @@ def fill_value(op: Operation) -> SSAValue | None:
     return model.fill_value(op) if isinstance(model, DestinationModel) else None
 
 
-def allocation_model(root: SSAValue) -> AllocationModel | None:
-    model = model_of(root.op) if isinstance(root, OpResult) else None
-    return model if isinstance(model, AllocationModel) else None
-
-
 def may_replace(root: SSAValue, host: SSAValue | None, allocator: Allocator) -> bool:
     """Whether `root` is an allocation that asks for nothing which the root `host` may lack."""
     if (model := allocation_model(root)) is None or not BufferType.of(root.type).is_identity:
@@ -186,10 +175,3 @@ def may_replace(root: SSAValue, host: SSAValue | None, allocator: Allocator) -> 
         ):
             return False
     return host is None or allocation_model(host) is None or type(host.owner) is type(op)
-
-
-def ancestor_in(block: Block | None, op: Operation | None) -> Operation | None:
-    """The op of `block` that is or holds `op`."""
-    while op is not None and op.parent is not block:
-        op = op.parent_op()
-    return op

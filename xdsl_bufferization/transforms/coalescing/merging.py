@@ -18,6 +18,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.traits import is_side_effect_free
 
 from xdsl_bufferization.analysis.sizes import Sizes, static_bytes
+from xdsl_bufferization.compat.ir_tree import ancestor_in
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces import (
     AllocationModel,
@@ -31,13 +32,7 @@ from xdsl_bufferization.interfaces.data import GlobalModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.coalescing.elementwise import MOST_INPUTS, Elementwise
-from xdsl_bufferization.transforms.coalescing.memory import (
-    Deaths,
-    Memory,
-    ancestor_in,
-    fill_value,
-    may_replace,
-)
+from xdsl_bufferization.transforms.coalescing.memory import Deaths, Memory, fill_value, may_replace
 from xdsl_bufferization.transforms.coalescing.parameters import Parameters
 from xdsl_bufferization.transforms.coalescing.places import Place
 from xdsl_bufferization.transforms.coalescing.substitution import Substitution

@@ -21,9 +21,9 @@ from xdsl_bufferization.interfaces import (
     CopyModel,
     LoopModel,
 )
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.registry import allocation_model, model_of
 from xdsl_bufferization.transforms.coalescing.elementwise import Elementwise
-from xdsl_bufferization.transforms.coalescing.memory import allocation_model, may_replace
+from xdsl_bufferization.transforms.coalescing.memory import may_replace
 from xdsl_bufferization.transforms.coalescing.rotation import Rotation
 from xdsl_bufferization.transforms.coalescing.webs import MOST_BUFFERS, Edge, Flows, Web
 from xdsl_bufferization.transforms.moving_allocations import Mover, clamp_sizes

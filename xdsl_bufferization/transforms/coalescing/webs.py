@@ -14,13 +14,14 @@ from typing import NamedTuple, cast
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.aliases import Aliases, BufferUse
+from xdsl_bufferization.compat.ir_tree import ancestor_in
 from xdsl_bufferization.compat.raw_ir import successors_of
 from xdsl_bufferization.interfaces import Access, ChoiceModel, LoopModel, ViewModel
 from xdsl_bufferization.interfaces.control import ControlModel
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.registry import allocation_model, model_of
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.coalescing.elementwise import Elementwise
-from xdsl_bufferization.transforms.coalescing.memory import PINNED, allocation_model, ancestor_in
+from xdsl_bufferization.transforms.coalescing.memory import PINNED
 from xdsl_bufferization.transforms.coalescing.places import Places
 
 MOST_BUFFERS = 4

@@ -64,23 +64,14 @@ def reinterpret(
     return builder.insert(view).results[0]
 
 
-def _times(builder: FreeBuilder, a: Index, b: Index) -> Index:
-    if isinstance(a, int) and isinstance(b, int):
-        return a * b
-    if a == 1 or b == 1:
-        return b if a == 1 else a
-    return builder.insert(arith.MuliOp(builder.index(a), builder.index(b))).result
-
-
 def _allocate_strided(builder: FreeBuilder, sizes: list[Index], wanted: BufferType) -> SSAValue:
     """Static strides stay as they are, and each dynamic one steps over all that came before."""
     ahead: Index = 1
     behind: Index = 0
     for size, stride in zip(sizes, wanted.all_strides, strict=True):
         if stride:
-            reach = _times(
-                builder, max(size - 1, 0) if isinstance(size, int) else size, abs(stride)
-            )
+            steps = max(size - 1, 0) if isinstance(size, int) else size
+            reach = builder.multiply(steps, abs(stride))
             if stride > 0:
                 ahead = builder.add(ahead, reach)
             else:
@@ -89,7 +80,7 @@ def _allocate_strided(builder: FreeBuilder, sizes: list[Index], wanted: BufferTy
     for i in reversed(range(len(sizes))):
         if wanted.all_strides[i] is None:
             strides[i] = builder.add(ahead, behind)
-            ahead = _times(builder, strides[i], sizes[i])
+            ahead = builder.multiply(strides[i], sizes[i])
     offset = behind if wanted.offset is None else wanted.offset
     length = builder.add(offset, ahead)
     shape = (length if isinstance(length, int) else None,)

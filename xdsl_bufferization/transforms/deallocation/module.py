@@ -11,7 +11,8 @@ from xdsl.rewriter import Rewriter
 from xdsl_bufferization.analysis.ownership.conventions import ModulePlan, Plan, Returns
 from xdsl_bufferization.analysis.ownership.graph import OWNERS
 from xdsl_bufferization.compat.errors import describe, op_name
-from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
+from xdsl_bufferization.compat.ir_tree import ops_by_block
+from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import bufferization, memref
 from xdsl_bufferization.interfaces import Allocator
 from xdsl_bufferization.transforms.buffer_deallocation_simplification import SimplifyDeallocs
@@ -76,14 +77,7 @@ def _is_compound_dealloc(op: Operation) -> bool:
 
 
 def _special_ops(module: ModuleOp) -> list[Operation]:
-    found: list[Operation] = []
-    parents: list[Operation] = [module]
-    for parent in parents:
-        for block in (block for region in parent.regions for block in region.blocks):
-            ops = ops_of(block)
-            parents += [op for op in ops if op.regions]
-            found += [op for op in ops if type(op) in _SPECIAL]
-    return found
+    return [op for ops in ops_by_block(module) for op in ops if type(op) in _SPECIAL]
 
 
 def _warn_of_leaks(plan: Plan) -> None:
