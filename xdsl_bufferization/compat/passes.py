@@ -1,6 +1,9 @@
 """The base class of our passes."""
 
+import gc
 from abc import abstractmethod
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +16,17 @@ from xdsl_bufferization.compat.nesting import refuse_deep_nesting, room_to_recur
 from xdsl_bufferization.compat.options import read_options
 
 
+@contextmanager
+def _rare_garbage_collection() -> Generator[None]:
+    """What a pass makes mostly stays alive, and each full collection visits the whole IR."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and max(before[0], 50_000), *before[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 @dataclass(frozen=True)
 class BufferPass(ModulePass):
     """A pass that reads its options as `mlir-opt` does, and refuses regions nested too deep."""
@@ -23,7 +37,7 @@ class BufferPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         refuse_deep_nesting(op)
-        with room_to_recurse():
+        with room_to_recurse(), _rare_garbage_collection():
             self.run(ctx, op)
 
     @classmethod

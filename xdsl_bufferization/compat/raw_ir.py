@@ -2,19 +2,14 @@
 
 # pyright: reportPrivateUsage=false
 
-from collections.abc import Mapping, Sequence
-from typing import cast
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
 
-
-def operands_of(op: Operation) -> Sequence[SSAValue]:
-    """The operands as a plain tuple, and not as a live view."""
-    return cast(Sequence[SSAValue], op._operands)
-
-
-def successors_of(op: Operation) -> tuple[Block, ...]:
-    return op._successors
+# Plain tuples, and not live views.
+operands_of: Callable[[Operation], Sequence[SSAValue]] = attrgetter("_operands")
+successors_of: Callable[[Operation], tuple[Block, ...]] = attrgetter("_successors")
 
 
 def ops_of(block: Block) -> list[Operation]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import AffineMapAttr, DenseArrayBase, IntegerType
+from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import linalg
-from xdsl_bufferization.dialects.linalg import structured
+from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS
 from xdsl_bufferization.interfaces.data import Access, DestinationModel
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.types import BufferType, is_buffer, is_tensor
@@ -26,10 +26,9 @@ def _maps(op: Operation) -> Sequence[AffineMapAttr]:
 
 class StructuredModel(DestinationModel):
     def destinations(self, op: Operation) -> Sequence[int]:
-        count = len(operands_of(op))
-        if (segments := op.properties.get("operandSegmentSizes")) is not None:
-            return range(cast(DenseArrayBase[IntegerType], segments).get_values()[0], count)
-        return range(len(structured.structure(op).inputs), count)
+        # The outputs are the last operands, and the body yields one element for each.
+        count, end = len(operands_of(op)), cast(Operation, op.regions[0].block.last_op)
+        return range(count - len(operands_of(end)), count)
 
     def overwrites(self, op: Operation, destination: int) -> bool:
         # With a loop that the output does not follow, there may be no iteration at all.
@@ -72,5 +71,5 @@ class SoftmaxModel(DestinationModel):
         return True
 
 
-register_stock(StructuredModel(), *structured.STRUCTURED_OPS)
+register_stock(StructuredModel(), *STRUCTURED_OPS)
 register_stock(SoftmaxModel(), linalg.SoftmaxOp)
