@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ir_text import context, read, write
+from every_pass import compiled
+from ir_text import write
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -45,11 +46,7 @@ def function(body: str, results: str = "", name: str = "@main") -> str:
 
 
 def rewritten(text: str, *passes: ModulePass) -> str:
-    module = read(text)
-    for one in passes:
-        one.apply(context(), module)
-    module.verify()
-    return write(module)
+    return write(compiled(text, *passes))
 
 
 def costs(text: str, *passes: ModulePass, args: list[str] = BOTH_WAYS):

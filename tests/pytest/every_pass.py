@@ -1,10 +1,10 @@
-"""Each pass and target of the package, with a pipeline that gives it work to do."""
+"""Runs passes and targets, and has a pipeline for each that gives it work to do."""
 
 from io import StringIO
 
 from ir_text import context, read
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import PassPipeline
+from xdsl.passes import ModulePass, PassPipeline
 from xdsl.universe import XDSL_UNIVERSE
 
 from xdsl_bufferization.universe import UNIVERSE
@@ -45,9 +45,12 @@ def short_name(pipeline: str) -> str:
     return pipeline.removeprefix(f"{ONE_SHOT},").replace(f"{_OWNERSHIP},", "")[:60]
 
 
-def compiled(source: str | bytes | ModuleOp, pipeline: str) -> ModuleOp:
+def compiled(source: str | bytes | ModuleOp, *pipeline: str | ModulePass) -> ModuleOp:
+    """`source` after these passes, verified."""
     module = source if isinstance(source, ModuleOp) else read(source)
-    PassPipeline.parse_spec(_PASSES, pipeline).apply(context(), module)
+    for step in pipeline:
+        passes = PassPipeline.parse_spec(_PASSES, step) if isinstance(step, str) else step
+        passes.apply(context(), module)
     module.verify()
     return module
 

@@ -2,7 +2,8 @@
 
 import re
 
-from ir_text import context, read, write
+from every_pass import compiled
+from ir_text import write
 from xdsl.passes import ModulePass
 
 from xdsl_bufferization.tools.check_buffers import check_buffers
@@ -32,10 +33,7 @@ def checked(text: str, pipeline, more_args: str = ""):
 
 
 def transformed(text: str, pass_: ModulePass) -> str:
-    module = read(expand(text))
-    pass_.apply(context(), module)
-    module.verify()
-    return write(module)
+    return write(compiled(expand(text), pass_))
 
 
 def returns_buffers(output: str, name: str = "f") -> bool:

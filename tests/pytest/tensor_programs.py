@@ -1,18 +1,14 @@
 """Shorthand for small tensor programs, and the costs of their bufferized form."""
 
-import os
 import re
-import shutil
-import subprocess
 
-from ir_text import context, read, write
-from xdsl.passes import PassPipeline
+from every_pass import compiled
+from ir_text import context, write
+from tool_paths import MLIR_OPT, mlir_opt
 
 from xdsl_bufferization.tools.check_buffers import check_buffers
-from xdsl_bufferization.universe import UNIVERSE
 
 ONE_SHOT = "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}"
-MLIR_OPT = shutil.which("mlir-opt", path=os.environ.get("MLIR_BIN", "/usr/lib/llvm-22/bin"))
 
 
 def expand(text):
@@ -28,19 +24,12 @@ def main(parameters, results, body, others=""):
 
 
 def transformed(text, pipeline):
-    module = read(text)
-    PassPipeline.parse_spec(UNIVERSE.all_passes, pipeline).apply(context(), module)
-    module.verify()
-    return write(module)
+    return write(compiled(text, pipeline))
 
 
 def costs(text, args, pipeline=ONE_SHOT):
     """Allocations and bytes copied. The results must be right, and MLIR must accept the IR."""
     after = check_buffers(text, pipeline, args=args, context=context()).after
     if MLIR_OPT:
-        command = [MLIR_OPT, "--allow-unregistered-dialect"]
-        done = subprocess.run(
-            command, input=transformed(text, pipeline), text=True, capture_output=True
-        )
-        assert done.returncode == 0, done.stderr
+        mlir_opt(transformed(text, pipeline), "--allow-unregistered-dialect")
     return after.allocs, after.copied

@@ -2,18 +2,16 @@
 
 from io import StringIO
 from itertools import combinations
-from pathlib import Path
 from xml.etree import ElementTree
 
 from ir_text import context, read
 from planning_programs import brief, main, make, use
+from tool_paths import ROOT
 from xdsl.dialects.builtin import ModuleOp
-from xdsl_bufferization.transforms.bufferize import BufferizePass
 
 from xdsl_bufferization.tools.buffer_timeline import BufferTimelineTarget
+from xdsl_bufferization.transforms.bufferize import BufferizePass
 from xdsl_bufferization.transforms.plan_buffers import PlanBuffersPass
-
-ROOT = Path(__file__).parents[2]
 
 
 def draw(module: ModuleOp) -> str:

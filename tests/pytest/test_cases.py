@@ -8,11 +8,10 @@ import re
 from pathlib import Path
 
 import pytest
-from ir_text import context, read, write
-from xdsl.passes import PassPipeline
+from every_pass import compiled
+from ir_text import context, write
 
 from xdsl_bufferization.tools.check_buffers import check_buffers
-from xdsl_bufferization.universe import UNIVERSE
 
 CASES = sorted((Path(__file__).parent.parent / "cases").glob("*/*.mlir"))
 
@@ -26,10 +25,7 @@ def test_case(path):
     text = path.read_text()
     pipeline = next(iter(header(text, "PASSES")), "bufferize")
     if not (lines := header(text, "ARGS")):
-        module = read(text)
-        PassPipeline.parse_spec(UNIVERSE.all_passes, pipeline).apply(context(), module)
-        module.verify()
-        assert "tensor<" not in write(module)
+        assert "tensor<" not in write(compiled(text, pipeline))
         return
     bounds = dict(bound.split("=") for line in header(text, "AT-MOST") for bound in line.split())
     first = check_buffers(text, pipeline, context=context())

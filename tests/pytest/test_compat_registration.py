@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from xdsl.context import Context
@@ -67,10 +66,3 @@ def test_the_entry_point_imports_no_dialect_pass_or_numpy():
     heavy = ("numpy", "xdsl_bufferization.transforms", "xdsl.dialects.memref", "xdsl.dialects.func")
     assert "xdsl_bufferization.universe" in modules
     assert [name for name in modules if name.startswith(heavy)] == []
-
-
-def test_the_example_in_the_docs():
-    page = (Path(__file__).parents[2] / "docs" / "dialects.md").read_text()
-    names = {}
-    exec(page.split("```python\n")[1].split("```")[0], names)
-    assert isinstance(names["module"].ops.last, memref.ReallocOp)

@@ -1,10 +1,8 @@
 """Programs that already free some of their buffers."""
 
-import shutil
-import subprocess
-
 import pytest
 from deallocation_support import DYNAMIC, PIPELINE, M, costs, function, new, rewritten
+from tool_paths import mlir_opt, needs_mlir
 
 FREE_A = f"memref.dealloc %a : {M}\n"
 SELECT = new("a", 1) + new("b", 2) + f"%s = arith.select %c, %a, %b : {M}\n"
@@ -77,9 +75,8 @@ def test_an_allocation_marked_as_manual_is_left_alone():
 @pytest.mark.parametrize(
     "flag", ["--ownership-based-buffer-deallocation", "--buffer-deallocation-pipeline"]
 )
+@needs_mlir
 def test_what_mlir_has_deallocated(flag):
-    if not (mlir := shutil.which("mlir-opt") or shutil.which("/usr/lib/llvm-22/bin/mlir-opt")):
-        pytest.skip("needs mlir-opt")
     text = function(
         f"""%r = scf.for %i = %c0 to %c5 step %c1 iter_args(%x = %given) -> ({M}) {{
           %y = scf.if %c -> {M} {{ {new("a", 1)} scf.yield %a : {M} }} else {{ scf.yield %x : {M} }}
@@ -88,5 +85,4 @@ def test_what_mlir_has_deallocated(flag):
         return %r : {M}""",
         M,
     )
-    freed = subprocess.run([mlir, flag], input=text, capture_output=True, text=True, check=True)
-    assert costs(freed.stdout, PIPELINE)[1].copied == 16
+    assert costs(mlir_opt(text, flag), PIPELINE)[1].copied == 16

@@ -9,7 +9,7 @@ from xdsl.transforms.convert_linalg_to_loops import ConvertLinalgToLoopsPass
 from xdsl.transforms.convert_scf_to_cf import ConvertScfToCf
 from xdsl.transforms.linalg_generalize_named_ops import LinalgGeneralizeNamedOpsPass
 
-from xdsl_bufferization.dialects.linalg import structured
+from xdsl_bufferization.dialects.linalg._structured import structure
 from xdsl_bufferization.tools.check_buffers import check_buffers
 
 BACK_END = [LinalgGeneralizeNamedOpsPass(), ConvertLinalgToLoopsPass(), ConvertScfToCf()]
@@ -37,9 +37,7 @@ def test_an_op_on_tensors_is_remade_on_memrefs(name):
     block.insert_op_before(remade, block.last_op)
     text = str(ModuleOp([function]))
     assert str(read(text)) == text
-    assert (
-        structured.structure(remade).indexing_maps == structured.structure(on_tensors).indexing_maps
-    )
+    assert structure(remade).indexing_maps == structure(on_tensors).indexing_maps
 
 
 def assert_lowers(text):

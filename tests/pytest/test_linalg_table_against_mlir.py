@@ -1,22 +1,17 @@
 """Each named op has the body, maps and iterators that MLIR gives it."""
 
-import os
-import shutil
-import subprocess
-
-import pytest
 from ir_text import read
 from linalg_samples import TABLE, sample
+from tool_paths import mlir_opt, needs_mlir
 from xdsl.dialects.builtin import ComplexType, ModuleOp, f16, f32, f64, i1, i8, i32
 from xdsl.ir import BlockArgument
 
 from xdsl_bufferization.dialects import linalg
-from xdsl_bufferization.dialects.linalg import structured
+from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS, structure
 
-MLIR_OPT = shutil.which("mlir-opt", path=os.environ.get("MLIR_BIN", "/usr/lib/llvm-22/bin"))
-pytestmark = pytest.mark.skipif(MLIR_OPT is None, reason="needs mlir-opt")
+pytestmark = needs_mlir
 
-STRUCTURED = set(structured.STRUCTURED_OPS)
+STRUCTURED = set(STRUCTURED_OPS)
 ON_ANY_NUMBER = ["add", "sub", "mul", "div", "max", "min", "select", "fill"]
 
 
@@ -49,14 +44,11 @@ def formula(value):
 
 
 def structures(module):
-    return [structured.structure(op) for op in module.walk() if type(op) in STRUCTURED]
+    return [structure(op) for op in module.walk() if type(op) in STRUCTURED]
 
 
 def through_mlir(module, *flags):
-    command = [MLIR_OPT, "--mlir-print-op-generic", *flags]
-    done = subprocess.run(command, input=str(module), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return structures(read(done.stdout))
+    return structures(read(mlir_opt(str(module), "--mlir-print-op-generic", *flags)))
 
 
 def assert_agrees(module, names):

@@ -1,16 +1,13 @@
 """The pipeline for machines without a heap leaves no allocation in a static program."""
 
-from pathlib import Path
-
 import pytest
-from ir_text import context, read, write
+from every_pass import compiled
+from ir_text import write
 from random_programs.pipelines import NO_HEAP
-from xdsl.passes import PassPipeline
-from xdsl.universe import Universe
+from tool_paths import EXAMPLES
 
 from xdsl_bufferization.tools.check_buffers import check_buffers
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 SWAPPING_LOOP = """
 // ARGS: _, 3
 // ARGS: _, 4
@@ -34,9 +31,7 @@ func.func @main(%start: tensor<2x2xf32>, %n: index) -> tensor<4xf32> {
 
 def assert_runs_without_a_heap(text: str) -> None:
     assert check_buffers(text, NO_HEAP).after.allocs == 0
-    module = read(text)
-    PassPipeline.parse_spec(Universe.get_multiverse().all_passes, NO_HEAP).apply(context(), module)
-    assert "alloc(" not in (output := write(module))
+    assert "alloc(" not in (output := write(compiled(text, NO_HEAP)))
     assert "dealloc" not in output
 
 

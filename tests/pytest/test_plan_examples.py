@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 from ir_text import context, read
+from tool_paths import EXAMPLES
 
 from xdsl_bufferization.tools.buffer_report import BufferReportTarget
 from xdsl_bufferization.transforms.bufferize import BufferizePass
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 PATHS = [*EXAMPLES.glob("models/*.mlir"), *EXAMPLES.glob("workloads/*.mlir")]
 
 

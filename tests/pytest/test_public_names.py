@@ -2,16 +2,19 @@
 
 import pkgutil
 import re
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
+from enum import Enum
 from importlib import import_module
-from pathlib import Path
 
 import pytest
+from tool_paths import ROOT
+from xdsl.ir import Attribute, Dialect, Operation
 
 import xdsl_bufferization
+from xdsl_bufferization import dialects
 from xdsl_bufferization.universe import UNIVERSE
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 
 
 def test_the_api_page_lists_what_is_exported():
@@ -28,6 +31,24 @@ def test_the_api_page_lists_what_is_exported():
         for name in getattr(import_module(module), "__all__", ())
     }
     assert exported == documented
+
+
+def test_dialects_export_only_what_ir_is_built_from():
+    found = [one.name for one in pkgutil.iter_modules(dialects.__path__) if one.name[0] != "_"]
+    others = []
+    for module in (import_module(f"{dialects.__name__}.{name}") for name in found):
+        for name in module.__all__:
+            value = getattr(module, name)
+            is_ir = isinstance(value, type) and issubclass(value, Operation | Attribute | Enum)
+            if not is_ir and not isinstance(value, Dialect):
+                others.append(name)
+    assert others == ["NAMED_OPS"]
+
+
+def test_passes_and_patterns_take_their_fields_by_keyword():
+    modules = [import_module(factory().__module__) for factory in UNIVERSE.all_passes.values()]
+    classes = [getattr(module, name) for module in modules for name in module.__all__]
+    assert [c for c in filter(is_dataclass, classes) if not all(f.kw_only for f in fields(c))] == []
 
 
 @pytest.mark.parametrize("name", UNIVERSE.all_passes)

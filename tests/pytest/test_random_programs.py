@@ -1,7 +1,5 @@
 """Every pass and pipeline keeps the meaning of seeded random programs."""
 
-import shutil
-import subprocess
 from random import Random
 
 import pytest
@@ -10,6 +8,7 @@ from hypothesis import strategies as st
 from random_programs import KINDS, generate, programs
 from random_programs.pipelines import choose_pipeline
 from random_programs.trial import args_of, keeps_meaning
+from tool_paths import mlir_opt, needs_mlir
 
 from xdsl_bufferization.tools.check_buffers import check_buffers
 from xdsl_bufferization.universe import UNIVERSE
@@ -17,7 +16,6 @@ from xdsl_bufferization.universe import UNIVERSE
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
-MLIR_OPT = shutil.which("mlir-opt-22") or shutil.which("mlir-opt", path="/usr/lib/llvm-22/bin")
 
 
 def pipelines(kind: str) -> st.SearchStrategy[str]:
@@ -49,10 +47,8 @@ def test_programs_leave_nothing_uninitialized(kind: str):
         assert check_buffers(generate(kind, Random(seed).randrange), []).undefined == 0
 
 
-@pytest.mark.skipif(MLIR_OPT is None, reason="needs MLIR 22")
+@needs_mlir
 def test_mlir_accepts_the_programs():
     texts = [generate(kind, Random(seed).randrange) for kind in KINDS for seed in range(300)]
-    command = [MLIR_OPT, "--split-input-file"]
-    done = subprocess.run(command, input="// -----\n".join(texts), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("func.func @main") == len(texts)
+    printed = mlir_opt("// -----\n".join(texts), "--split-input-file")
+    assert printed.count("func.func @main") == len(texts)

@@ -34,7 +34,7 @@ from xdsl_bufferization.checker.values import (
     format_of,
     index_value,
 )
-from xdsl_bufferization.dialects.linalg import structured
+from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS, structure
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class _Nest:
 
 
 def is_structured(op: Operation) -> bool:
-    return isinstance(op, structured.STRUCTURED_OPS)
+    return isinstance(op, STRUCTURED_OPS)
 
 
 def _nest(op: Operation) -> _Nest:
-    structure = structured.structure(op)
-    maps, body, inputs = list(structure.indexing_maps), op.regions[0], len(structure.inputs)
+    form = structure(op)
+    maps, body, inputs = list(form.indexing_maps), op.regions[0], len(form.inputs)
     is_read = [arg.first_use is not None for arg in body.block.args]
     written = [map_.results for map_ in maps[inputs:]]
     loops = range(maps[0].num_dims if maps else 0)

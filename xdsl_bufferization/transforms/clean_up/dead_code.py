@@ -9,7 +9,7 @@ from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
 from xdsl_bufferization.analysis.control_flow import reachable_blocks
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
 from xdsl_bufferization.dialects import memref
-from xdsl_bufferization.dialects.linalg import structured
+from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS
 from xdsl_bufferization.interfaces import (
     AllocationModel,
     CopyModel,
@@ -22,7 +22,7 @@ from xdsl_bufferization.interfaces import (
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.transforms.clean_up.region_values import drop_unused
 
-_STRUCTURED = frozenset[type](structured.STRUCTURED_OPS)
+_STRUCTURED = frozenset[type](STRUCTURED_OPS)
 _ONLY_COMPUTE = frozenset(("arith", "math"))
 _TRUSTED_TRAITS = frozenset(("affine", "complex", "index", "tensor", "vector"))
 _ONLY_LOOK = frozenset(

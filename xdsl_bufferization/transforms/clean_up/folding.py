@@ -16,7 +16,7 @@ from xdsl_bufferization.analysis.slices import constant_of
 from xdsl_bufferization.compat.ir_tree import move_before
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of, replace_values, successors_of
 from xdsl_bufferization.dialects import arith, memref, scf
-from xdsl_bufferization.dialects.linalg import structured
+from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS
 from xdsl_bufferization.interfaces import (
     Allocator,
     BranchModel,
@@ -36,7 +36,7 @@ from xdsl_bufferization.transforms.clean_up.region_values import unchanged
 _TAKE_ANY_SHAPE = frozenset[type](
     (memref.LoadOp, memref.StoreOp, memref.DimOp, memref.RankOp, memref.DeallocOp)
 )
-_TAKE_ANY_LAYOUT = frozenset[type](structured.STRUCTURED_OPS)
+_TAKE_ANY_LAYOUT = frozenset[type](STRUCTURED_OPS)
 _REPEATABLE = frozenset[type]((arith.ConstantOp, memref.GetGlobalOp, memref.DimOp))
 _CAST_CHAIN_LIMIT = 4
 _FEW_OPERANDS = 32

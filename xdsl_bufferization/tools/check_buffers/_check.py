@@ -1,14 +1,11 @@
-"""`xdsl-check-buffers`, and `check_buffers`, which does the same from Python."""
+"""Reads a program, runs it before and after a pipeline, and reports the costs."""
 
-import argparse
 import re
-import sys
 from bisect import bisect_right
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,8 +25,6 @@ from xdsl_bufferization.checker.observation import Observation
 from xdsl_bufferization.checker.values import Data, element_type, format_of
 from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.nesting import room_to_recurse
-
-__all__ = ["Report", "Run", "check_buffers", "main"]
 
 Pipeline = str | ModulePass | Sequence[ModulePass]
 
@@ -214,64 +209,3 @@ def _apply(context: Context, passes: Sequence[ModulePass], module: ModuleOp) -> 
                 module.verify()
         except DiagnosticException as error:
             raise Fault(FaultKind.INVALID_IR, f"after {pass_.name}: {error}") from error
-
-
-def _positive(text: str) -> int:
-    if (number := int(text)) <= 0:
-        raise argparse.ArgumentTypeError(f"{text} is not positive")
-    return number
-
-
-def _command_line() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="xdsl-check-buffers",
-        description="Runs a program on tracked memory, before and after a pipeline.",
-        epilog="The exit status is 0 where all is well, 1 on a fault and 2 on a wrong call.",
-    )
-    add = parser.add_argument
-    add("file", metavar="FILE", help="a program in MLIR syntax, or - for standard input")
-    add("-p", "--passes", dest="pipeline", help="the pipeline to check, as for xdsl-opt -p")
-    add("--entry", metavar="NAME", help="the function to call (default: main)")
-    add("--args", action="append", help="such as '3, true, 4x8, _'; repeat it for more runs")
-    add("--seed", type=int, default=0, help="chooses the elements of the arguments")
-    for limit, what in (("steps", "ops run"), ("bytes", "memory"), ("depth", "nested calls")):
-        text = f"the limit on {what} (default: %(default)s)"
-        add(
-            f"--max-{limit}", type=_positive, default=getattr(Limits, limit), metavar="N", help=text
-        )
-    return parser
-
-
-def _joined_args(words: Sequence[str]) -> list[str]:
-    """`--args -1,2` would otherwise read as an unknown option."""
-    rest = iter(words)
-    return [f"--args={next(rest, '')}" if word == "--args" else word for word in rest]
-
-
-def _print(report: Report, has_pipeline: bool) -> None:
-    for one in (report, *report.others):
-        if one.args:
-            print(f"arguments: {one.args}")
-        sides = {"before": one.before, "after": one.after} if has_pipeline else {"costs": one.after}
-        for side, run in sides.items():
-            print(f"{side + ':':7} allocs={run.allocs} copied={run.copied} peak={run.peak}")
-        if one.undefined:
-            print(f"warning: {one.undefined} uninitialized elements were not compared")
-    print("ok: no faults, and the same results" if has_pipeline else "ok: no faults")
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs the command, and gives its exit status."""
-    options = vars(_command_line().parse_args(_joined_args(sys.argv[1:] if argv is None else argv)))
-    path = options.pop("file")
-    try:
-        text = sys.stdin.read() if path == "-" else Path(path).read_text(encoding="utf-8")
-        report = check_buffers(text, name="<stdin>" if path == "-" else path, **options)
-    except (OSError, UnicodeError, CannotCheck) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except (Fault, DiagnosticException) as error:
-        print(f"error: {str(error).removeprefix('error: ')}", file=sys.stderr)
-        return 1
-    _print(report, options["pipeline"] is not None)
-    return 0

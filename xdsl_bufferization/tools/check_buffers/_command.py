@@ -1,0 +1,73 @@
+"""The command line of `xdsl-check-buffers`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from xdsl.utils.exceptions import DiagnosticException
+
+from xdsl_bufferization.checker import CannotCheck, Fault
+from xdsl_bufferization.checker.machine import Limits
+from xdsl_bufferization.tools.check_buffers._check import Report, check_buffers
+
+
+def _positive(text: str) -> int:
+    if (number := int(text)) <= 0:
+        raise argparse.ArgumentTypeError(f"{text} is not positive")
+    return number
+
+
+def _command_line() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="xdsl-check-buffers",
+        description="Runs a program on tracked memory, before and after a pipeline.",
+        epilog="The exit status is 0 where all is well, 1 on a fault and 2 on a wrong call.",
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a program in MLIR syntax, or - for standard input")
+    add("-p", "--passes", dest="pipeline", help="the pipeline to check, as for xdsl-opt -p")
+    add("--entry", metavar="NAME", help="the function to call (default: main)")
+    add("--args", action="append", help="such as '3, true, 4x8, _'; repeat it for more runs")
+    add("--seed", type=int, default=0, help="chooses the elements of the arguments")
+    for limit, what in (("steps", "ops run"), ("bytes", "memory"), ("depth", "nested calls")):
+        text = f"the limit on {what} (default: %(default)s)"
+        add(
+            f"--max-{limit}", type=_positive, default=getattr(Limits, limit), metavar="N", help=text
+        )
+    return parser
+
+
+def _joined_args(words: Sequence[str]) -> list[str]:
+    """`--args -1,2` would otherwise read as an unknown option."""
+    rest = iter(words)
+    return [f"--args={next(rest, '')}" if word == "--args" else word for word in rest]
+
+
+def _print(report: Report, has_pipeline: bool) -> None:
+    for one in (report, *report.others):
+        if one.args:
+            print(f"arguments: {one.args}")
+        sides = {"before": one.before, "after": one.after} if has_pipeline else {"costs": one.after}
+        for side, run in sides.items():
+            print(f"{side + ':':7} allocs={run.allocs} copied={run.copied} peak={run.peak}")
+        if one.undefined:
+            print(f"warning: {one.undefined} uninitialized elements were not compared")
+    print("ok: no faults, and the same results" if has_pipeline else "ok: no faults")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command, and gives its exit status."""
+    options = vars(_command_line().parse_args(_joined_args(sys.argv[1:] if argv is None else argv)))
+    path = options.pop("file")
+    try:
+        text = sys.stdin.read() if path == "-" else Path(path).read_text(encoding="utf-8")
+        report = check_buffers(text, name="<stdin>" if path == "-" else path, **options)
+    except (OSError, UnicodeError, CannotCheck) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except (Fault, DiagnosticException) as error:
+        print(f"error: {str(error).removeprefix('error: ')}", file=sys.stderr)
+        return 1
+    _print(report, options["pipeline"] is not None)
+    return 0
