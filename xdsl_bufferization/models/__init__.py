@@ -1,1 +1,1 @@
-"""One module per dialect: how its ops implement the interfaces."""
+"""How the ops of the stock dialects implement the interfaces."""

@@ -1,1 +1,1 @@
-"""One module per pass, named as the pass: its patterns, then its ModulePass."""
+"""One module or package for each pass, named as the pass, and the stages that they share."""

@@ -1,4 +1,4 @@
-"""Moves allocations up to where they dominate every value that they may become.
+"""`buffer-hoisting`: moves allocations up to where they dominate every value that they may become.
 
 Invariant: an allocation goes to a place that dominates it, within the same iteration of the same
 loops. So it is still made anew for each time that it was, and no two buffers become one.

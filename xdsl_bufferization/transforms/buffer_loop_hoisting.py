@@ -1,4 +1,4 @@
-"""Moves allocations out of sequential loops.
+"""`buffer-loop-hoisting`: moves allocations out of sequential loops.
 
 Invariant: when a loop goes round, a buffer made in it survives only in a value that is handed
 backwards, or through an escape. Without either, each iteration's buffer is dead before the next is

@@ -1,4 +1,4 @@
-"""Removes the results of private functions that always are one of their arguments."""
+"""`drop-equivalent-buffer-results`: removes private results that always are an argument."""
 
 from dataclasses import dataclass
 

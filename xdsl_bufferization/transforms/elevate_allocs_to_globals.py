@@ -1,4 +1,4 @@
-"""Gives static allocations a global each, where an analysis across functions proves that safe."""
+"""`elevate-allocs-to-globals`: gives static allocations a global each, where that is safe."""
 
 import sys
 from collections.abc import Iterator, Sequence

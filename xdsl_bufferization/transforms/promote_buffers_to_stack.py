@@ -1,4 +1,4 @@
-"""Turns small heap allocations into stack allocations.
+"""`promote-buffers-to-stack`: turns small heap allocations into stack allocations.
 
 Invariant: a promoted buffer is dead when its stack frame or `memref.alloca_scope` ends, and is made
 at most once in it, so that no loop can make the stack grow.

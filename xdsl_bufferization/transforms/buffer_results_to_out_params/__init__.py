@@ -1,4 +1,4 @@
-"""Turns buffer results into arguments that the caller allocates."""
+"""`buffer-results-to-out-params`: turns buffer results into arguments that the caller allocates."""
 
 import sys
 from collections.abc import Mapping, Sequence
