@@ -9,6 +9,8 @@ SELECT = new("a", 1) + new("b", 2) + f"%s = arith.select %c, %a, %b : {M}\n"
 COPY_OUT = f"memref.copy %s, %given : {M} to {M}\n"
 CONSUME = f"func.func private @consume(%a: {M}) {{\n{FREE_A} return\n}}\n"
 CALL = f"func.call @consume(%a) : ({M}) -> ()\n"
+FREE_GIVEN = FREE_A.replace("%a", "%given")
+CALL_F = f"func.call @f(%c, %a) : (i1, {M}) -> ()\n"
 
 PARTLY_FREED = {
     "on one side of an if": function(new("a", 1) + f"scf.if %c {{ {FREE_A} }}\n return"),
@@ -37,6 +39,27 @@ PARTLY_FREED = {
         func.call_indirect %f(%a) : ({M}) -> ()
         return"""
     ),
+    "in a callee, under its own condition": function(
+        f"scf.if %c {{ {FREE_GIVEN} }}\n return", name="private @f"
+    )
+    + function(new("a", 1) + CALL_F + "return"),
+    "in a callee that chooses": function(
+        f"{new('b', 2)} %a = arith.select %c, %given, %b : {M}\n{FREE_A} return", name="private @f"
+    )
+    + function(new("a", 1) + CALL_F + "return"),
+    "in a callee that is given a choice": CONSUME
+    + function(SELECT + CALL.replace("%a", "%s") + "return"),
+    "two calls down, on one path": CONSUME
+    + function(f"scf.if %c {{ {CALL.replace('%a', '%given')} }}\n return", name="private @f")
+    + function(new("a", 1) + CALL_F + "return"),
+    "in a callee that replaces it at times": function(
+        f"""%r = scf.if %c -> {M} {{ {FREE_GIVEN} {new("b", 2)} scf.yield %b : {M} }}
+             else {{ scf.yield %given : {M} }}
+        return %r : {M}""",
+        M,
+        "private @f",
+    )
+    + function(f"{new('a', 1)} %r = {CALL_F.replace('()', M)} return %r : {M}", M),
     "by realloc": function(
         f"""{new("a", 1)}
         %b = memref.realloc %a : {M} to memref<8xi32>
@@ -60,6 +83,15 @@ def test_freeing_the_result_of_a_recursive_call_consumes_no_argument():
     callee = function(f"{no} scf.if %c {{ {call} }} {new('b', 1)} return %b : {M}", M, "private @f")
     caller = function(no + new("b", 2) + "\n" + call.replace("%given", "%b") + "return")
     assert costs(callee + caller, DYNAMIC)[0].allocs == 2
+
+
+def test_a_public_function_goes_on_freeing_its_argument_and_its_caller_is_warned(capsys):
+    text = function(f"scf.if %c {{ {FREE_GIVEN} }}\n return", name="@f")
+    text += function(f"{new('a', 1)} scf.if %c {{ {CALL_F} }}\n return")
+    assert "memref.dealloc %given" in rewritten(text, PIPELINE)
+    text = function(f"{new('b', 2)} %a = arith.select %c, %given, %b : {M}\n{FREE_A} return")
+    assert rewritten(text, PIPELINE) == rewritten(text)
+    assert "'memref.alloc' in @main gets no more frees" in capsys.readouterr().err
 
 
 def test_a_free_that_stands_right_is_kept():

@@ -38,13 +38,29 @@ def test_a_caller_frees_a_repeated_result_once(stage, returned):
     assert copied(callee + caller, stage) == [0, 0]
 
 
-def test_under_bufferize_a_private_function_returns_its_argument_with_no_clone_or_flag():
+def test_a_private_function_returns_its_argument_with_no_clone_or_flag():
     callee = function(f"return %given : {M}", M, "private @f")
     body = new("a", 1) + call("%r", M).replace("%given", "%a") + f"return %r : {M}"
     text = callee + function(body, M)
     assert rewritten(text, LastStage()) == rewritten(text)
+    assert rewritten(text, PIPELINE) == rewritten(text)
     assert copied(text, LastStage()) == [0, 0]
-    assert copied(text, PIPELINE) == [16, 16]
+
+
+@pytest.mark.parametrize("source", ["%given", "%global"])
+def test_a_write_through_a_result_that_is_never_owned_reaches_what_it_shows(source):
+    get = f"%global = memref.get_global @g : {M}\n"
+    text = f'memref.global "private" @g : {M} = dense<1>\n'
+    text += function(f"{get} return {source} : {M}", M, "private @f")
+    text += function(
+        f"""{get}{call("%r", M)}
+        %seven = arith.constant 7 : i32
+        memref.store %seven, %r[%c0] : {M}
+        %v = memref.load {source}[%c0] : {M}
+        return %v : i32""",
+        "i32",
+    )
+    assert [(run.results, run.allocs) for run in costs(text, PIPELINE, PIPELINE)] == [((7,), 0)] * 2
 
 
 def test_a_loop_result_is_cloned_only_if_it_is_still_the_argument():

@@ -64,7 +64,16 @@ class MakeModel(OwnershipModel):
         return True
 
 
+class ReceiveModel(OwnershipModel):
+    """Its region gets a new buffer if the condition holds, and else the op's operand."""
+
+    def ownership(self, op, result, owned, builder):
+        # Ops that must come before the region's frees.
+        return builder.negate(builder.negate(op.operands[0]))
+
+
 register_model("owner.make", MakeModel())
+register_model("owner.receive", ReceiveModel())
 register_model("owner.pick", PickModel())
 register_model("owner.pick_unaided", ChoiceModel())
 register_model("owner.send", SendModel())
@@ -92,6 +101,13 @@ def _fetch(x, condition, buffer):
         return buffer, False
     x.copy(buffer, made := x.allocate(x.op.results[0].type))
     return made, True
+
+
+@checker.register_op("owner.receive")
+def _receive(x, condition, buffer):
+    x.run_region(
+        x.op.regions[0], x.allocate(x.op.operands[1].type) if x.read(condition) else buffer
+    )
 
 
 @checker.register_op("owner.thrice")
@@ -130,6 +146,15 @@ def test_a_result_that_is_owned_only_at_times():
     fetch = f'%r, %is_new = "owner.fetch"(%c, %a) : (i1, {M}) -> ({M}, i1)\n'
     text = function(new("a", 1) + fetch + f"return %r : {M}", M)
     assert [run.allocs for run in costs(text, PIPELINE)] == [2, 1]
+
+
+@pytest.mark.parametrize("use", ["", f"memref.copy %given, %got : {M} to {M}"])
+def test_a_region_frees_the_argument_that_its_op_says_it_owns(use):
+    region = f'^entry(%got: {M}):\n{use}\n"test.termop"() : () -> ()'
+    text = function(
+        f'{new("a", 1)} "owner.receive"(%c, %a) ({{{region}}}) : (i1, {M}) -> ()\nreturn'
+    )
+    assert [run.allocs for run in costs(text, PIPELINE, PIPELINE)] == [2, 1]
 
 
 def test_the_pattern_comes_to_rest_with_such_ops():

@@ -79,6 +79,13 @@ def test_other_entries_of_a_dealloc_stay():
     assert checked(text, "elevate-allocs-to-globals").after.allocs == 1
 
 
+def test_a_public_function_keeps_a_free_that_an_outside_caller_may_need():
+    sink = "func.func @sink(%c: i1, %m: M) { scf.if %c { FREE %m }\nreturn }\n"
+    text = sink + MAIN.format(f"{STATIC}func.call @sink(%c, %m) : (i1, M) -> ()")
+    assert "memref.dealloc %m" in transformed(text, ElevateAllocsToGlobalsPass())
+    assert checked(text, "elevate-allocs-to-globals").after.allocs == 1
+
+
 STAYING = {
     "held from two calls": MAKE
     + RELAY

@@ -15,10 +15,10 @@ from xdsl_bufferization.analysis.aliases import Aliases, BufferUse, ModuleAliase
 from xdsl_bufferization.analysis.call_graph import has_body
 from xdsl_bufferization.analysis.control_flow import components
 from xdsl_bufferization.analysis.overlap import overlapping_lifetimes
+from xdsl_bufferization.analysis.ownership.existing_frees import guard_of, is_marked
 from xdsl_bufferization.compat.errors import describe
 from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import arith, bufferization, func
-from xdsl_bufferization.interfaces.control import LoopModel, RegionModel
+from xdsl_bufferization.dialects import arith, bufferization, func, memref
 from xdsl_bufferization.interfaces.data import (
     Access,
     AllocationModel,
@@ -28,6 +28,9 @@ from xdsl_bufferization.interfaces.data import (
 )
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import BufferType, is_tensor
+
+_NOT_EQUAL = 1
+"""The predicate `ne` of `arith.cmpi`."""
 
 
 class _Node(NamedTuple):
@@ -132,8 +135,8 @@ class StaticStorage:
             for source in self._sources(node):
                 ties[node].append(source)
                 ties.setdefault(source, []).append(node)
-        # An ownership flag that guards a free is false for the arguments of outside callers.
-        unguarded = set(self._upstream((n for use, n in frees if not _is_guarded(use.op)), set()))
+        careless = (n for use, n in frees if not _spares_arguments(use, self._module.of(n.scope)))
+        unguarded = set(self._upstream(careless, set()))
         freed_by = {node: use.op for use, node in frees}
         chosen: set[_Node] = set()
         for tied in components(ties, ties.__getitem__):
@@ -179,10 +182,27 @@ def _is_removable(free: Operation) -> bool:
     return isinstance(model_of(free), FreeModel) or type(free) is bufferization.DeallocOp
 
 
-def _is_guarded(free: Operation) -> bool:
-    model = model_of(cast(Operation, free.parent_op()))
-    is_choice = isinstance(model, RegionModel) and not isinstance(model, LoopModel)
-    return is_choice or type(free) is bufferization.DeallocOp
+def _spares_arguments(free: BufferUse, aliases: Aliases) -> bool:
+    """Whether an ownership flag, or a comparison of addresses, keeps all arguments from it."""
+    if is_marked(free.op):
+        return True
+    guard = guard_of(free.op)
+    if guard is None or free.op.parent_region() is not guard.regions[0]:
+        return False
+    root, spared = aliases.root(free.value), set[SSAValue]()
+    conditions = [operands_of(guard)[0]]
+    seen = set(conditions)
+    for condition in conditions:
+        if type(op := condition.owner) is arith.AndIOp:
+            conditions += [value for value in operands_of(op) if value not in seen]
+            seen.update(operands_of(op))
+        elif type(op) is arith.CmpiOp and op.predicate.value.data == _NOT_EQUAL:
+            kind = memref.ExtractAlignedPointerAsIndexOp
+            pointers = [value.owner for value in operands_of(op)]
+            compared = {aliases.root(one.source) for one in pointers if type(one) is kind}
+            spared.update(compared - {root} if root in compared else ())
+    arguments = aliases.scope.regions[0].blocks[0].args
+    return all(arguments[i] in spared for i in aliases.group(root).arguments)
 
 
 def _how_it_escapes(use: BufferUse) -> str | None:

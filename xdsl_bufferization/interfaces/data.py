@@ -40,10 +40,10 @@ class Access(Flag):
     ANY = READ | WRITE | FREE | CAPTURE | ADDRESS
 
     # `Flag` has these too, but ten times slower, and analyses use them on every operand.
-    def __or__(self, other: Self) -> Self:
+    def __or__(self, other: Flag) -> Self:
         return _ACCESSES[self._value_ | other._value_]
 
-    def __and__(self, other: Self) -> Self:
+    def __and__(self, other: Flag) -> Self:
         return _ACCESSES[self._value_ & other._value_]
 
 

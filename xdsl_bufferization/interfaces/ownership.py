@@ -85,6 +85,9 @@ class OwnershipModel(Model):
     ) -> Flag:
         """Whether the function owns `result`. If not, that may show the memory of any operand.
 
+        `result` may also be an argument of one of the op's regions that no `Jump` gives a value.
+        The builder then inserts at the start of that region, which frees what it owns.
+
         With a `ChoiceModel`, give the flag of the operand that is chosen, and leave the other
         methods alone. It is then asked only when the answer is needed, perhaps more than once,
         and what is not chosen is freed for you.

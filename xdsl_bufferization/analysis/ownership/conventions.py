@@ -1,6 +1,6 @@
 """Plans each function of a module, callees first, and tells callers who owns its results."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import cast
@@ -47,11 +47,15 @@ class Plan:
     liveness: Liveness
     returns: Returns
     convention: Convention
+    foreign_frees: Sequence[Root]
+    """The roots that the program frees though they may not be its own."""
+    lent: Container[int] = ()
+    """The results that go out as they are though it never owns them. All callers know of that."""
 
     def needs_no_clone(self, flow: Flow) -> bool:
         """Whether it is known at compile time that a returned buffer can go out as it is."""
         assert flow.edge is not None
-        if not self.returns.clones or flow.surely_owned:
+        if not self.returns.clones or flow.surely_owned or flow.index in self.lent:
             return True
         if self.returns is Returns.OWNED and not flow.source.foreign:
             return True
@@ -152,7 +156,11 @@ class ModulePlan:
         liveness = place_tokens(scan, groups)
         if returns is Returns.OWNED and any(g.shifted and g.returned for g in groups):
             returns = Returns.DISTINCT
-        plan = self.plans[function] = Plan(scan, groups, liveness, returns, Convention((), {}))
+        plan = Plan(scan, groups, liveness, returns, Convention((), {}), freed)
+        self.plans[function] = plan
+        has_known_callers = self.calls.calls_to[function] and self.calls.is_internal(function)
+        if has_known_callers and function not in self.calls.recursive:
+            plan.lent = {i for i, root in scan.results.items() if _is_never_owned(root)}
         if (
             self.calls.calls_to[function]
             or function in self.calls.address_taken
@@ -161,16 +169,21 @@ class ModulePlan:
             flows = [flow for edge in scan.returns for flow in edge.flows]
             changed = not returns.clones or not all(map(plan.needs_no_clone, flows))
             opens = opened_arguments(scan)
-            plan.convention = Convention(_accesses(plan, freed), _results(plan), changed, opens)
+            plan.convention = Convention(_accesses(plan), _results(plan), changed, opens)
         return plan
 
 
-def _accesses(plan: Plan, freed: Sequence[Root]) -> list[Access]:
+def _is_never_owned(result: Root) -> bool:
+    sources = [flow.source for flow in result.sources]
+    return all(root.foreign and not root.tracked and not root.group.escape for root in sources)
+
+
+def _accesses(plan: Plan) -> list[Access]:
     scan = plan.scan
     observed = [root.resolved for op, root in scan.observed if op.results]
     accesses = [Access.NONE] * len(scan.function.function_type.inputs)
     for access, roots in (
-        (Access.FREE, freed),
+        (Access.FREE, plan.foreign_frees),
         (Access.CAPTURE, [root.resolved for _, root in scan.escapes]),
         (Access.ADDRESS, [root for root in observed if not root.group.done]),
     ):
@@ -195,7 +208,9 @@ def _results(plan: Plan) -> dict[int, Result]:
     if plan.returns.clones:
         results = _owned_results(_sharing(plan) if plan.returns is Returns.OWNED else [], buffers)
         for i, root in roots.items():
-            if results[i].siblings and (twin := _twin(root, roots)) is not None:
+            if i in plan.lent:
+                results[i] = _as_it_is(plan, root, ())
+            elif results[i].siblings and (twin := _twin(root, roots)) is not None:
                 results[i] = Result(False, siblings=(twin,), exact=True)
             shifted = any(flow.source.group.shifted for flow in root.sources)
             results[i] = results[i]._replace(shifted=shifted)
@@ -207,25 +222,31 @@ def _results(plan: Plan) -> dict[int, Result]:
     for i in buffers:
         result = Result()
         if root := roots.get(i):
-            sources = list(dict.fromkeys(flow.source for flow in root.sources))
-            arguments = tuple(scan.arguments_behind(sources)) if root.flag is not True else ()
-            result = Result(
-                owned=root.flag,
-                arguments=arguments,
-                siblings=tuple(index[other] for other in plan.liveness.members(root.keeps)),
-                exact=len(sources) == len(arguments) == 1 and not sources[0].sources,
-                foreign=any(source.foreign for source in sources),
-                shifted=any(source.group.shifted for source in sources),
-            )
+            siblings = tuple(index[other] for other in plan.liveness.members(root.keeps))
+            result = _as_it_is(plan, root, siblings)
         if plan.returns is Returns.FLAGGED or result.owned is None:
             result, flag = result._replace(flag=flag), flag + 1
         results[i] = result
     return results
 
 
+def _as_it_is(plan: Plan, root: Root, siblings: tuple[int, ...]) -> Result:
+    """A result that is not cloned."""
+    sources = list(dict.fromkeys(flow.source for flow in root.sources))
+    arguments = tuple(plan.scan.arguments_behind(sources)) if root.flag is not True else ()
+    return Result(
+        owned=root.flag,
+        arguments=arguments,
+        siblings=siblings,
+        exact=len(sources) == len(arguments) == 1 and not sources[0].sources,
+        foreign=any(source.foreign for source in sources),
+        shifted=any(source.group.shifted for source in sources),
+    )
+
+
 def _sharing(plan: Plan) -> list[list[int]]:
     """The sets of results that may be one allocation."""
-    roots = plan.scan.results
+    roots = {i: root for i, root in plan.scan.results.items() if i not in plan.lent}
     if len(roots) < 2:
         return []
     groups = {i: [flow.source.group for flow in root.sources] for i, root in roots.items()}

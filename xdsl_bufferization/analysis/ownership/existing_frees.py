@@ -41,6 +41,11 @@ def guard_of(free: Operation) -> Operation | None:
     return guard if idle else None
 
 
+def is_marked(free: Operation) -> bool:
+    """Whether deallocation made it, to run only if the function owns the buffer."""
+    return any(op is not None and MARK in op.attributes for op in (free, guard_of(free)))
+
+
 def review_existing_frees(scan: Scan, returns_are_final: bool) -> list[Root]:
     """Sets `manual` and `done` on groups. Returns the roots through which others' memory is freed.
 
@@ -95,8 +100,7 @@ def _is_marked(step: Step) -> bool:
     op = step.op
     if MARK in op.attributes or not step.freed:
         return MARK in op.attributes
-    guard = guard_of(op)
-    return _is_marked_result(step.freed) or (guard is not None and MARK in guard.attributes)
+    return _is_marked_result(step.freed) or is_marked(op)
 
 
 def _is_marked_result(root: Root) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -19,7 +19,7 @@ class Kind(Enum):
     NEW = auto()
     """An allocation, or the result of a call that is surely one."""
     MAYBE_NEW = auto()
-    """A result whose flag comes from its call or from its op's model."""
+    """A result or region argument whose flag comes from its call or from its op's model."""
     MERGE = auto()
     """It is one of the values that flow into it."""
     BORROWED = auto()
@@ -74,6 +74,12 @@ class Root:
     @property
     def resolved(self) -> "Root":
         return self.same or self
+
+    @property
+    def maker(self) -> Operation:
+        """The op of which it is a result or a region's argument."""
+        owner = self.value.owner
+        return owner if isinstance(owner, Operation) else cast(Operation, owner.parent_op())
 
     @property
     def flag(self) -> bool | None:

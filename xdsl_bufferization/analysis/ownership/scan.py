@@ -124,7 +124,8 @@ class Scan:
     def _define_received(self, value: SSAValue, body: Body, lenders: Sequence[SSAValue]) -> Root:
         if value in self._receivers:
             return self._define(value, Kind.MERGE, body)
-        root = self._define(value, Kind.BORROWED, body)
+        has_say = isinstance(model_of(cast(Operation, body.block.parent_op())), OwnershipModel)
+        root = self._define(value, Kind.MAYBE_NEW if has_say else Kind.BORROWED, body)
         for lender in lenders:
             self.connect(lender, (root,))
         return root

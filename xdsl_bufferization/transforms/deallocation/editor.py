@@ -19,22 +19,22 @@ class Editor:
     def __init__(self, allocator: Allocator, lower: bool) -> None:
         self.allocator, self.lower = allocator, lower
         self.changed = False
-        self._after: dict[Operation, FreeBuilder] = {}
+        self._after: dict[Operation | Block, FreeBuilder] = {}
         self._entries: dict[Block, Block] = {}
         self._constants: dict[tuple[Block, bool], SSAValue] = {}
 
     def before(self, op: Operation) -> FreeBuilder:
         return _Builder(self, op, cast(Block, op.parent), op)
 
-    def after(self, op: Operation) -> FreeBuilder:
-        """What is built after one op stands in the order in which it is built."""
-        if op not in self._after:
-            self._after[op] = _Builder(self, op, cast(Block, op.parent), op.next_op)
-        return self._after[op]
-
-    def at_start(self, block: Block) -> FreeBuilder:
-        anchor = block.first_op or cast(Operation, block.parent_op())
-        return _Builder(self, anchor, block, block.first_op)
+    def after(self, place: Operation | Block) -> FreeBuilder:
+        """After an op, or a block's arguments. Ops stand in the order in which they are built."""
+        if place not in self._after:
+            if isinstance(place, Block):
+                anchor = place.first_op or cast(Operation, place.parent_op())
+                self._after[place] = _Builder(self, anchor, place, place.first_op)
+            else:
+                self._after[place] = _Builder(self, place, cast(Block, place.parent), place.next_op)
+        return self._after[place]
 
     def free(self, builder: FreeBuilder, buffer: SSAValue, flag: Flag, foreseen: bool) -> None:
         """A free is marked unless the analysis has `foreseen` that it needs no condition."""

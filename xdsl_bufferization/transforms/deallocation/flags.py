@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import i1, i8
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_bufferization.analysis.ownership.conventions import Plan
 from xdsl_bufferization.analysis.ownership.graph import Edge, Flow, Kind, Root, spread
@@ -53,8 +53,8 @@ class Flags:
         return [self[roots[i]] if i in roots else False for i in range(len(operands_of(op)))]
 
     def _of_result(self, root: Root, taken: Mapping[Operation, Mapping[int, Root]]) -> Flag:
-        result = cast(OpResult, root.value)
-        op, builder = result.op, self._editor.after(result.op)
+        result, op = root.value, root.maker
+        builder = self._editor.after(result.owner)
         if known := self._plan.scan.call_results.get(root):
             if known.flag is not None:
                 return op.results[known.flag]

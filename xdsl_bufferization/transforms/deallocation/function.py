@@ -65,8 +65,7 @@ class FunctionRewrite:
         for op, flows in self._choices:
             self._free_what_is_not_chosen(op, flows)
         for place, roots in self._frees:
-            editor = self._editor
-            builder = editor.at_start(place) if isinstance(place, Block) else editor.after(place)
+            builder = self._editor.after(place)
             for root in roots:
                 self._free(builder, root, root.value, self._flags[root])
         self._flags.feed_jumps({(e.op, e.successor): self._leave(e, r) for e, r in self._edges})
@@ -74,7 +73,7 @@ class FunctionRewrite:
         self._exits.build(self._free_before, erase)
         for op in self._stale_frees:
             self._editor.changed = True
-            _erase_free(op, erase)
+            erase_free(op, erase)
 
     def _list_returned_flags(self) -> None:
         plan = self._plan
@@ -259,7 +258,7 @@ def _make_room(edge: Edge, target: Block) -> None:
     edge.op, edge.successor = branch, 0
 
 
-def _erase_free(free: Operation, erase: Erase) -> None:
+def erase_free(free: Operation, erase: Erase) -> None:
     """Takes with it the guard and the flag that served only this free."""
     guard, operands = guard_of(free), operands_of(free)
     erase(free)

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, Modul
 from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
+from xdsl_bufferization.analysis.ownership.consumed_arguments import frees_for_callers
 from xdsl_bufferization.analysis.ownership.conventions import ModulePlan, Plan, Returns
 from xdsl_bufferization.analysis.ownership.graph import OWNERS
 from xdsl_bufferization.compat.errors import describe, op_name
@@ -20,7 +21,7 @@ from xdsl_bufferization.transforms.bufferization_lower_deallocations import Lowe
 from xdsl_bufferization.transforms.carried_values import add_receivers
 from xdsl_bufferization.transforms.convert_bufferization_to_memref import LowerClone
 from xdsl_bufferization.transforms.deallocation.editor import Editor
-from xdsl_bufferization.transforms.deallocation.function import FunctionRewrite
+from xdsl_bufferization.transforms.deallocation.function import FunctionRewrite, erase_free
 from xdsl_bufferization.transforms.expand_realloc import ExpandRealloc
 from xdsl_bufferization.transforms.module_pattern import Erase
 
@@ -44,6 +45,10 @@ def insert_frees(
     editor = Editor(allocator, lower)
     editor.changed = _prepare(module, allocator, lower, erase)
     plans = ModulePlan(module, external, internal)
+    if frees := frees_for_callers(plans):
+        for free in frees:
+            erase_free(free, erase)
+        editor.changed, plans = True, ModulePlan(module, external, internal)
     for function, plan in plans.plans.items():
         _warn_of_leaks(plan)
         editor.changed |= _add_flag_results(plan, plans.calls.calls_to[function])
@@ -83,15 +88,15 @@ def _special_ops(module: ModuleOp) -> list[Operation]:
 def _warn_of_leaks(plan: Plan) -> None:
     freed = {step.freed.group for step in plan.scan.releases if step.freed}
     for group in plan.groups:
-        if group.escape is None or group in freed:
+        if group.escape and group not in freed:
+            problem = f"is not freed: after '{op_name(group.escape)}', there is no telling when "
+            problem += "its last use comes"
+        elif group.manual and not group.done:
+            problem = "gets no more frees than it has: one of them may free another's buffer"
+        else:
             continue
-        for maker in (root.value.owner for root in group.roots if root.kind in OWNERS):
-            assert isinstance(maker, Operation)
-            print(
-                f"warning: the buffer of {describe(maker)} is not freed: after "
-                f"'{op_name(group.escape)}', there is no telling when its last use comes",
-                file=sys.stderr,
-            )
+        for maker in (root.maker for root in group.roots if root.kind in OWNERS):
+            print(f"warning: the buffer of {describe(maker)} {problem}", file=sys.stderr)
 
 
 def _add_flag_results(plan: Plan, calls: Sequence[Operation]) -> bool:
