@@ -15,6 +15,8 @@ from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.slices import Slice
 from xdsl_bufferization.interfaces.types import BufferType, times
 
+_ANY_LAYOUT = (func.ReturnOp, tensor.CastOp, tensor.DimOp, tensor.RankOp)
+
 
 def _groups(op: Operation) -> list[list[int]]:
     groups = cast(ArrayAttr[ArrayAttr[IntegerAttr]], op.properties["reassociation"])
@@ -56,8 +58,8 @@ class CastModel(ReshapeModel):
         if result.ranked:
             return source._replace(shape=result.shape)
         # The type no longer tells the layout, so a later reshape must be able to trust it.
-        leaves = all(type(use.operation) is func.ReturnOp for use in op.results[0].uses)
-        return result if source.is_identity or leaves else None
+        harmless = all(type(use.operation) in _ANY_LAYOUT for use in op.results[0].uses)
+        return result if source.is_identity or harmless else None
 
 
 class CollapseModel(ReshapeModel):

@@ -62,15 +62,15 @@ class BufferizePass(BufferPass):
         clean_up(module)
         give_results_destinations(module, allocator)
         coalesce_buffers(module, allocator, overlapping)
-        self._explain(module, "a loop keeps its state in fixed buffers")
+        self._explain(module, "a loop keeps its state in fixed buffers", "a carried value")
         if self.arena:
             plan_arenas(module, allocator, self.max_bytes)
         else:
             reuse_buffers(module, allocator)
-        hoist_temporaries(module, allocator)
+        hoist_temporaries(module)
         deallocate(module, allocator)
         clean_up(module)
-        self._explain(module, "the caller must own each result, in a buffer of its own")
+        self._explain(module, "the caller must own each result, in a buffer of its own", "a result")
         if self.explain:
             print_remarks(module)
 
@@ -85,6 +85,6 @@ class BufferizePass(BufferPass):
             allocator=self.allocator,
         )
 
-    def _explain(self, module: ModuleOp, rule: str) -> None:
+    def _explain(self, module: ModuleOp, rule: str, purpose: str = "") -> None:
         if self.explain:
-            explain_new_copies(module, rule)
+            explain_new_copies(module, rule, purpose)

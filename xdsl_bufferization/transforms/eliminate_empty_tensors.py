@@ -1,156 +1,306 @@
 """`eliminate-empty-tensors`: computes a tensor in the slice that it is then inserted into.
 
-The elements of an empty tensor are undefined, so any tensor of its shape can stand in for it.
+The elements of an empty tensor are undefined, so any tensor of its shape can stand in for it. A
+slice is taken only where its insertion is sure to follow, since only that keeps it within bounds.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import IsTerminator, is_side_effect_free
 
-from xdsl_bufferization.analysis.call_graph import scopes_in
+from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
 from xdsl_bufferization.analysis.order import ProgramOrder
 from xdsl_bufferization.analysis.sizes import never_fails
+from xdsl_bufferization.analysis.slices import are_disjoint, ranges_of
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import arith, bufferization, tensor, vector
+from xdsl_bufferization.dialects import arith, bufferization, func, scf, tensor
 from xdsl_bufferization.interfaces import (
-    Allocator,
-    BufferBuilder,
+    Access,
     BufferType,
     DestinationModel,
     LoopModel,
+    RegionModel,
+    Slice,
+    ViewModel,
 )
 from xdsl_bufferization.interfaces.builder import segment_sizes
+from xdsl_bufferization.interfaces.control import CallModel, exits
 from xdsl_bufferization.interfaces.registry import model_of
-from xdsl_bufferization.interfaces.types import is_tensor
+from xdsl_bufferization.interfaces.types import is_buffer, is_tensor
 from xdsl_bufferization.models.tensor import InsertSliceModel
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern, erase_unused
+from xdsl_bufferization.transforms.one_shot_bufferize._functions import is_writable
 
 __all__ = ["EliminateEmptyTensors", "EliminateEmptyTensorsPass"]
 
-_MOST_RECOMPUTED = 16
+_MOST_STEPS = 32
+"""No search around one insertion looks at more ops than this."""
+_MOVABLE = (arith.ConstantOp, tensor.DimOp, tensor.EmptyOp, tensor.ExtractSliceOp)
+
+
+class _Updates:
+    """Tells which operand a result is an updated form of. Both have the same shape."""
+
+    def __init__(self, calls: CallGraph) -> None:
+        self._calls = calls
+        self._known: dict[Operation, dict[int, int]] = {}
+
+    def of(self, result: OpResult, skip_calls: bool = False) -> int | None:
+        """`skip_calls` keeps the search out of further functions, so that it ends."""
+        op = result.op
+        if skip_calls and op in self._calls.callee:
+            return None
+        key = self._calls.callee.get(op, op)
+        if key not in self._known:
+            self._known[key] = self._find(key)
+        return self._known[key].get(result.index)
+
+    def _find(self, op: Operation) -> dict[int, int]:
+        model, operands = model_of(op), operands_of(op)
+        if isinstance(model, DestinationModel) and all(map(is_tensor, op.results)):
+            return dict(enumerate(i for i in model.destinations(op) if is_tensor(operands[i])))
+        if type(op) is tensor.CastOp:
+            return {0: 0}
+        if type(op) is scf.ForallOp:
+            return dict(enumerate(range(len(operands) - len(op.results), len(operands))))
+        if isinstance(op, func.FuncOp) and len(op.body.blocks) == 1:
+            slots: dict[SSAValue, int] = {value: i for i, value in enumerate(op.body.block.args)}
+            return self._passed_through(cast(Operation, op.body.block.last_op), 0, slots)
+        if isinstance(model, LoopModel) and not model.is_parallel(op):
+            jumps = model.jumps(op)
+            entry = next(jump for jump in jumps if jump.op is op and jump.target is not None)
+            leave = next((j for j in jumps if j.op is not op and j.target is None), None)
+            slots = {argument: i for i, argument in enumerate(entry.receivers, entry.first)}
+            found = self._passed_through(leave.op, leave.first, slots) if leave else {}
+            # A value that moves to another position, or through a second region, may change shape.
+            return {
+                i: k
+                for i, k in found.items()
+                if BufferType.of(op.results[i].type).is_static
+                or (len(op.regions) == 1 and k == entry.first + i)
+            }
+        return {}
+
+    def _passed_through(
+        self, end: Operation, first: int, slots: dict[SSAValue, int]
+    ) -> dict[int, int]:
+        """For each tensor that `end` hands on, the slot of the argument that it is an update of."""
+        found: dict[int, int] = {}
+        seen = set[SSAValue]()
+        for i, value in enumerate(operands_of(end)[first:]):
+            while is_tensor(value) and value not in seen:
+                seen.add(value)
+                if isinstance(value, BlockArgument) and value in slots:
+                    found[i] = slots[value]
+                if not isinstance(value, OpResult) or value.op.parent is not end.parent:
+                    break
+                if (index := self.of(value, skip_calls=True)) is not None:
+                    value = operands_of(value.op)[index]
+        return found
 
 
 class _Eliminator:
-    def __init__(self, scope: Operation) -> None:
+    def __init__(self, scope: Operation, updates: _Updates) -> None:
         self.order = ProgramOrder(scope, with_unreachable=False)
-        self._visited: set[SSAValue] = set()
+        self._scope, self._updates = scope, updates
+        self._claimed: dict[SSAValue, Operation] = {}
+        """The one insertion that each value may be computed for."""
         self.operands: dict[Operation, list[SSAValue]] = {}
         """The new operands of each op that used an empty tensor."""
 
+    def _operands(self, op: Operation) -> Sequence[SSAValue]:
+        return self.operands.get(op) or operands_of(op)
+
     def visit(self, insertion: Operation) -> None:
-        if (start := self._start_of(operands_of(insertion)[0])) is None:
-            return
-        user, index = start
-        if user.parent_op() is not insertion.parent_op() and (
-            isinstance(user.parent_op(), vector.MaskOp) or not self._share_loop(user, insertion)
-        ):
-            return
-        destination, *indices = operands_of(insertion)[1:]
-        if not is_tensor(destination) and "restrict" not in insertion.properties:
-            return
-        if (recomputed := self._missing_at(user, [destination, *indices])) is None:
-            return
-        builder, copies = BufferBuilder(user, Allocator()), dict[SSAValue, SSAValue]()
-        for op in recomputed:
-            builder.insert(op.clone(copies))
-        part = _destination_part(
-            insertion, [copies.get(v, v) for v in (destination, *indices)], builder
-        )
-        wanted = operands_of(user)[index].type
-        if part.type != wanted:
-            part = builder.insert(tensor.CastOp.create(operands=[part], result_types=[wanted])).dest
-        self.operands.setdefault(user, list(operands_of(user)))[index] = part
+        for user, index in self._starts(insertion):
+            destination, *indices = self._operands(insertion)[1:]
+            if is_tensor(destination):
+                destination = self._empty_below(destination, insertion, user) or destination
+                if self._would_be_copied(destination, insertion, user, index):
+                    return
+            elif not self._may_write_early(insertion, user):
+                return
+            old = self._operands(user)[index]
+            if destination is old or not self._hoist([destination, *indices], user):
+                return
+            part = destination
+            if (view := _destination_part(insertion, [destination, *indices])) is not None:
+                part = self._insert(view, user)
+            if part.type != old.type:
+                cast_op = tensor.CastOp.create(operands=[part], result_types=[old.type])
+                part = self._insert(cast_op, user)
+            self.operands.setdefault(user, list(operands_of(user)))[index] = part
 
-    def _share_loop(self, user: Operation, insertion: Operation) -> bool:
-        if isinstance(insertion, tensor.ParallelInsertSliceOp):
-            insertion = cast(Operation, insertion.parent_op())
-        return self.order.loop_around(user) is self.order.loop_around(insertion)
-
-    def _start_of(self, value: SSAValue) -> tuple[Operation, int] | None:
-        """The use of an empty tensor from which `value` is computed by updates alone."""
-        start: tuple[Operation, int] | None = None
-        while isinstance(value, OpResult) and value not in self._visited:
+    def _starts(self, insertion: Operation) -> list[tuple[Operation, int]]:
+        """The uses of empty tensors from which, on every path, the inserted value is computed."""
+        parallel = type(insertion) is tensor.ParallelInsertSliceOp
+        outer = (cast(Operation, insertion.parent_op()) if parallel else insertion).parent
+        starts: list[tuple[Operation, int]] = []
+        pending = [(insertion, 0, outer)]
+        for user, index, home in pending:
+            if not isinstance(value := self._operands(user)[index], OpResult):
+                return []
             if type(op := value.op) is tensor.EmptyOp:
-                return start
-            self._visited.add(value)
-            model, operands = model_of(op), operands_of(op)
-            if isinstance(model, DestinationModel) and all(map(is_tensor, op.results)):
-                start = (
-                    op,
-                    [i for i in model.destinations(op) if is_tensor(operands[i])][value.index],
-                )
-            elif type(op) is tensor.CastOp:
-                start = op, 0
-            elif isinstance(model, LoopModel) and len(op.regions) == 1:
-                start = op, len(operands) - len(op.results) + value.index
-                # A loop may change the shape of what it carries.
-                if not (BufferType.of(value.type).is_static or model.is_parallel(op)):
-                    return None
+                before_branch = user.parent is outer and BufferType.of(value.type).is_static
+                if user.parent is not home and not before_branch:
+                    return []
+                starts.append((user, index))
+            elif value in self._claimed:
+                if self._claimed[value] is not insertion:
+                    return []
+            elif (updated := self._updates.of(value)) is not None:
+                self._claimed[value] = insertion
+                pending.append((op, updated, home))
+            elif type(model_of(op)) is RegionModel and op.parent is home:
+                self._claimed[value] = insertion
+                ends = [end for region in op.regions for end in exits(region)]
+                reachable = [end for end in ends if end in self.order.position]
+                pending += [(end, value.index, end.parent) for end in reachable]
             else:
-                return None
-            value = operands[start[1]]
-        return None
+                return []
+        return starts
 
-    def _missing_at(self, user: Operation, values: Sequence[SSAValue]) -> list[Operation] | None:
-        """The arithmetic to repeat before `user`, in order, so that it has all of `values`."""
-        missing: dict[Operation, None] = {}
-        pending = list(values)
-        while pending:
-            if self.order.is_available(value := pending.pop(), user) or value.owner in missing:
-                continue
-            op = value.owner
-            if not isinstance(op, Operation) or is_tensor(value) or len(missing) > _MOST_RECOMPUTED:
-                return None
-            if type(op) is not arith.ConstantOp and not never_fails(op):
-                return None
-            missing[op] = None
-            pending += operands_of(op)
-        return sorted(missing, key=self.order.position.__getitem__)
+    def _empty_below(
+        self, destination: SSAValue, insertion: Operation, user: Operation
+    ) -> SSAValue | None:
+        """The empty tensor that `destination` is, but for later insertions into other parts."""
+        for _ in range(_MOST_STEPS if _is_partial(insertion) else 0):
+            other = destination.owner
+            if type(other) is not tensor.InsertSliceOp or self.order.is_available(
+                destination, user
+            ):
+                break
+            if not are_disjoint(*(ranges_of(Slice.of(op, 2)) for op in (other, insertion))):
+                break
+            destination = self._operands(other)[1]
+        return destination if type(destination.owner) is tensor.EmptyOp else None
+
+    def _would_be_copied(
+        self, destination: SSAValue, insertion: Operation, user: Operation, index: int
+    ) -> bool:
+        """Whether `user` keeps old elements, and cannot work in `destination`."""
+        model = model_of(user)
+        overwrites = isinstance(model, DestinationModel) and model.overwrites(user, index)
+        if model and overwrites and model.part(user, index) is None:
+            return False
+        if isinstance(destination, BlockArgument) and destination.block.parent_op() is self._scope:
+            entry = destination.block.prev_block is None
+            if entry and not is_writable(self._scope, destination.index):
+                return True
+        position = self.order.position
+        return type(destination.owner) is arith.ConstantOp or any(
+            position.get(use.operation, 0) > position[insertion]
+            and type(use.operation) not in (tensor.DimOp, tensor.ParallelInsertSliceOp)
+            for use in islice(destination.uses, _MOST_STEPS)
+        )
+
+    def _may_write_early(self, insertion: Operation, user: Operation) -> bool:
+        """Whether nothing can look at the buffer of a materialization between the two."""
+        if "restrict" not in insertion.properties or user.parent is not insertion.parent:
+            return False
+        positions, position = self._buffer_accesses, self.order.position
+        return bisect_left(positions, position[user]) == bisect_left(positions, position[insertion])
+
+    @cached_property
+    def _buffer_accesses(self) -> list[int]:
+        def may_access(op: Operation) -> bool:
+            model = model_of(op)
+            if model is None or isinstance(model, CallModel):
+                return not (op.has_trait(IsTerminator) or is_side_effect_free(op))
+            if isinstance(model, ViewModel) or "restrict" in op.properties:
+                return False
+            pairs = zip(operands_of(op), model.accesses(op), strict=True)
+            return any(is_buffer(value) and access is not Access.NONE for value, access in pairs)
+
+        return [self.order.position[op] for op in self.order.ops if may_access(op)]
+
+    def _hoist(self, values: Sequence[SSAValue], user: Operation) -> bool:
+        """Moves up the ops that `user` needs to have all of `values`, if all of them can move."""
+        anchors: dict[Operation, Operation] = {}
+
+        def find(value: SSAValue, depth: int) -> bool:
+            if self.order.is_available(value, user) or (op := value.owner) in anchors:
+                return True
+            if not isinstance(op, Operation) or depth + len(anchors) > _MOST_STEPS:
+                return False
+            anchor = op.parent and op.parent.find_ancestor_op_in_block(user)
+            if anchor is None or not (type(op) in _MOVABLE or never_fails(op)):
+                return False
+            found = all(find(operand, depth + 1) for operand in operands_of(op))
+            anchors[op] = anchor
+            return found
+
+        if not all(find(value, 0) for value in values):
+            return False
+        for op, anchor in anchors.items():
+            op.detach()
+            self._place(op, anchor)
+        return True
+
+    def _place(self, op: Operation, anchor: Operation) -> None:
+        Rewriter.insert_op(op, InsertPoint.before(anchor))
+        self.order.position[op] = self.order.position[anchor] - 1
+
+    def _insert(self, op: Operation, user: Operation) -> SSAValue:
+        op.location = user.location
+        self._place(op, user)
+        return op.results[0]
 
 
-def _destination_part(
-    insertion: Operation, operands: list[SSAValue], builder: BufferBuilder
-) -> SSAValue:
-    """The tensor that `insertion` replaces. `operands` are its destination and its indices."""
+def _is_partial(insertion: Operation) -> bool:
+    return "static_offsets" in insertion.properties
+
+
+def _is_insertion(op: Operation) -> bool:
+    if op.name == "linalg.copy":
+        return bool(op.results) and operands_of(op)[0].type == op.results[0].type
+    return isinstance(model_of(op), InsertSliceModel)
+
+
+def _destination_part(insertion: Operation, operands: list[SSAValue]) -> Operation | None:
+    """Gives the tensor that `insertion` replaces, unless that is its destination, `operands[0]`."""
     result: list[Attribute] = [operands_of(insertion)[0].type]
-    if not isinstance(insertion, bufferization.MaterializeInDestinationOp):
+    if _is_partial(insertion):
         whole = cast(tensor.InsertSliceOp, insertion)
         counts = map(len, (whole.offsets, whole.sizes, whole.strides))
         properties = {**insertion.properties, "operandSegmentSizes": segment_sizes(1, *counts)}
-        op = tensor.ExtractSliceOp.create(
+        return tensor.ExtractSliceOp.create(
             operands=operands, result_types=result, properties=properties
         )
-    elif is_tensor(operands[0]):
-        return operands[0]
-    else:
-        # Only one op may promise that no other tensor is made from this buffer.
-        promises = {"restrict": insertion.properties.pop("restrict"), "writable": UnitAttr()}
-        op = bufferization.ToTensorOp.create(
-            operands=operands, result_types=result, properties=promises
-        )
-    return builder.insert(op).results[0]
+    if is_tensor(operands[0]):
+        return None
+    # Only one op may promise that no other tensor is made from this buffer.
+    promises = {"restrict": insertion.properties.pop("restrict"), "writable": UnitAttr()}
+    return bufferization.ToTensorOp.create(
+        operands=operands, result_types=result, properties=promises
+    )
 
 
 class EliminateEmptyTensors(ModulePattern):
     """Replaces the empty tensor that an inserted value starts from by the slice it ends up in."""
 
     def rewrite_module(self, module: ModuleOp, erase: Erase = Rewriter.erase_op) -> bool:
-        changed = False
-        for scope in scopes_in(module):
-            eliminator = _Eliminator(scope)
-            for op, model in zip(eliminator.order.ops, eliminator.order.models, strict=True):
-                if isinstance(model, InsertSliceModel):
-                    eliminator.visit(op)
+        calls, changed = CallGraph(module), False
+        updates = _Updates(calls)
+        for scope in filter(has_body, calls.scopes):
+            eliminator = _Eliminator(scope, updates)
+            # From the end, so that the destination of each insertion is final when it is used.
+            for op in filter(_is_insertion, reversed(eliminator.order.ops)):
+                eliminator.visit(op)
+            replaced = [value for op in eliminator.operands for value in operands_of(op)]
             for op, operands in eliminator.operands.items():
-                old, op.operands = operands_of(op), operands
-                erase_unused([value for value in old if type(value.owner) is tensor.EmptyOp], erase)
-                changed = True
+                op.operands, changed = operands, True
+            erase_unused([v for v in replaced if type(v.owner) is tensor.EmptyOp], erase)
         return changed
 
 

@@ -27,11 +27,12 @@ def _copies(root: Operation) -> list[Operation]:
     return [op for op in copies if is_buffer(op.operands[0])]
 
 
-def explain_new_copies(root: Operation, rule: str) -> None:
-    """Gives `rule` as the reason for each copy that has none yet."""
+def explain_new_copies(root: Operation, rule: str, purpose: str = "") -> None:
+    """Gives `rule` as the reason for each copy that has none yet. `purpose` says what it is for."""
     for op in _copies(root):
         if _REASON not in op.attributes:
-            set_reason(op, f"for {describe(op)}, because {rule}")
+            name, space, where = describe(op).partition(" ")
+            set_reason(op, f"for {purpose or name}{space}{where}, because {rule}")
 
 
 def print_remarks(root: Operation) -> None:
@@ -42,6 +43,7 @@ def print_remarks(root: Operation) -> None:
         assert isinstance(reason, StringAttr)
         buffer_type, size = BufferType.of(source), static_bytes(source)
         shape = "x".join([*("?" if n is None else str(n) for n in buffer_type.shape), ""])
+        shape = shape if buffer_type.ranked else "*x"
         amount = "a run-time size" if size is None else f"{size} bytes"
         print(
             f"remark: copy of {amount} ({shape}{buffer_type.element}) {reason.data}",

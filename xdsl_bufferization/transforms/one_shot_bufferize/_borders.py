@@ -2,20 +2,33 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import cached_property
 from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufferization.analysis.aliases import Group
 from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
-from xdsl_bufferization.dialects import bufferization, func
-from xdsl_bufferization.interfaces import Access, BufferType
+from xdsl_bufferization.dialects import bufferization
+from xdsl_bufferization.interfaces import Access, AllocationModel, BufferType
+from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import is_tensor
-from xdsl_bufferization.transforms.one_shot_bufferize._memory import Held, Place, Root, separate
+from xdsl_bufferization.transforms.one_shot_bufferize._memory import (
+    Held,
+    Place,
+    Pool,
+    Root,
+    separate,
+)
 from xdsl_bufferization.transforms.one_shot_bufferize._plan import Cause, Move
 from xdsl_bufferization.transforms.one_shot_bufferize._writes import Tensors
 
 _CHANGES = Access.WRITE | Access.FREE
+
+
+def _is_on_stack(allocation: SSAValue) -> bool:
+    model = model_of(op := cast(Operation, allocation.owner))
+    return isinstance(model, AllocationModel) and model.on_stack(op)
 
 
 class Borders:
@@ -24,6 +37,7 @@ class Borders:
         self._tensors, self._program, self._order = tensors, tensors.program, tensors.order
         self._copied_inputs = copied_inputs
         self._inputs: list[tuple[Operation, Root]] = []
+        self._borrowed: set[Group] = set()
         self._hubs: dict[Operation, Root] = {}
         self._changes: dict[Group | None, list[float]] = {}
 
@@ -68,7 +82,17 @@ class Borders:
             held.place.root.visible = held.place.root.pool.is_borrowed = True
             if buffer_type.ranked:
                 self._inputs.append((op, held.place.root))
+                self._borrowed.add(self._program.aliases.group(operands_of(op)[0]))
         tensors.define(op.results[0], held)
+
+    def visit_materialization(self, op: Operation) -> None:
+        """A copy into a buffer must not overlap its source, which may be a part of that buffer."""
+        source, target = self._tensors.operand(op, 0).place, operands_of(op)[1]
+        if source.root.pool.is_borrowed:
+            aliases = self._program.aliases
+            in_part = source.base.parent is not None or aliases.root(target) is not target
+            if in_part and aliases.group(target) in self._borrowed:
+                self._tensors.move((op, 0), Cause((op, 0), "it may overlap the destination"))
 
     def inputs_stay_unchanged(self) -> bool:
         """Whether no buffer is changed while a tensor that was made from it is needed."""
@@ -78,10 +102,21 @@ class Borders:
 
     def _changes_under(self, op: Operation, root: Root) -> bool:
         group = self._program.aliases.group(operands_of(op)[0])
-        known_to_others = "restrict" not in op.properties and (group.foreign or group.escaping)
+        shared = group.foreign or group.escaping
+        # A caller may change any buffer that it knows, and the stack goes away.
+        if root.pool in self._returned and (
+            (shared and self._program.is_called) or any(map(_is_on_stack, group.allocations))
+        ):
+            return True
+        known_to_others = shared and "restrict" not in op.properties
         changes = self._changes_to(None if known_to_others else group)
         first = bisect_left(changes, min(root.pool.born, self._order.position[op]))
         return first < len(changes) and changes[first] <= root.pool.last_read
+
+    @cached_property
+    def _returned(self) -> set[Pool]:
+        values = [v for op in self._program.returns for v in operands_of(op) if is_tensor(v)]
+        return {self._tensors.plan.held[value].place.root.pool for value in values}
 
     def _changes_to(self, group: Group | None) -> list[float]:
         """The positions at which `group` changes. `None` is all memory that others know of."""
@@ -112,11 +147,7 @@ class Borders:
             return
         if not tensors.operand(op, 0).type.fits(wanted):
             tensors.move(slot, Cause(slot, f"it is asked for as {wanted.memref()}"), wanted)
-        elif group.carried or (
-            group.results
-            and isinstance(self._program.scope, func.FuncOp)
-            and not self._program.is_public
-        ):
+        elif group.carried or (group.results and self._program.is_called):
             tensors.move(slot, Cause(slot, "the buffer outlives the tensor"), wanted)
         elif "read_only" not in op.properties and (group.access & _CHANGES):
             if (cause := tensors.obstacle(slot)) is not None:

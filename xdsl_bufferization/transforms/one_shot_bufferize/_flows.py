@@ -56,7 +56,7 @@ def keeps_to_own_slices(program: Program, shared: SSAValue) -> bool:
         elif isinstance(model, ViewModel) or model.accesses(op)[use.index] is Access.READ:
             touched.append(part and ranges_of(part))
         elif model.accesses(op)[use.index] is not Access.NONE:
-            return False
+            touched.append(None)
     exact = set(inserted)
     return None in exact or all(
         part in exact or (part and any(own and contains(own, part) for own in inserted[:_FEW]))

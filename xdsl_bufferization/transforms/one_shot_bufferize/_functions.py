@@ -36,7 +36,7 @@ def _argument_attribute(function: Operation | None, index: int, name: str) -> At
     return cast(ArrayAttr[DictionaryAttr], lists).data[index].data.get(name) if lists else None
 
 
-def _is_writable(function: Operation | None, index: int) -> bool:
+def is_writable(function: Operation | None, index: int) -> bool:
     writable = _argument_attribute(function, index, "bufferization.writable")
     return not isinstance(writable, IntegerAttr) or writable.value.data != 0
 
@@ -47,8 +47,10 @@ class ModulePlan:
     def __init__(self, root: Operation, options: Options) -> None:
         self.options = options
         self.calls = CallGraph(root)
+        called = {f for f, calls in self.calls.calls_to.items() if calls} | self.calls.address_taken
         self.programs = {
-            scope: Program(scope, options) for scope in self.calls.scopes if has_body(scope)
+            scope: Program(scope, options, scope in called)
+            for scope in filter(has_body, self.calls.scopes)
         }
         self.plans: dict[Operation, Plan] = {}
         self.summaries: dict[Operation, Summary] = {
@@ -101,7 +103,7 @@ class ModulePlan:
             access = _argument_attribute(function, i, "bufferization.access")
             words = access.data if isinstance(access, StringAttr) else "read-write"
             reads.update([i] * ("read" in words))
-            writes.update([i] * ("write" in words and _is_writable(function, i)))
+            writes.update([i] * ("write" in words and is_writable(function, i)))
         returned = tuple(i for i, result in enumerate(results) if result)
         # After `bufferize`, every function gives new buffers that its caller owns.
         sharing = [] if options.whole_program else [Sharing(returned, tuple(arguments), True)]
@@ -173,7 +175,7 @@ class ModulePlan:
         arguments: dict[int, Held] = {}
         for i, parameter in enumerate(self.summaries[scope].parameters):
             if parameter is not None:
-                rule = "" if _is_writable(scope, i) else "the argument is not writable"
+                rule = "" if is_writable(scope, i) else "the argument is not writable"
                 if self.options.keep_inputs and not self.calls.is_internal(scope):
                     rule = "keep-inputs was asked for"
                 arguments[i] = separate(parameter, 0, rule)
@@ -188,6 +190,10 @@ class ModulePlan:
         if not returns or not indices:
             return replace(old, writes=writes)
         rows = [[(op, i) for i in indices] for op in returns]
+        if sweep.program.is_called or self.options.whole_program:
+            for row in rows:
+                for slot in row:
+                    sweep.tensors.make_dense_if_unranked(slot)
         argument_at = {held.place: k for k, held in arguments.items()}
         fixed = self.worst_case(cast(func.FuncOp, scope).function_type, scope, None).results
         inferred = self.options.boundary_layout == "infer-layout-map" and not (

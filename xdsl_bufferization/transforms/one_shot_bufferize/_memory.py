@@ -5,7 +5,7 @@ time are in one `Pool`. Within a pool, two roots are still apart if they are of 
 """
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import Final
@@ -59,7 +59,7 @@ class Read:
 class Pool:
     """Roots that may share memory, and the reads that are still to come from any of them."""
 
-    __slots__ = ("born", "is_borrowed", "last_read", "leader", "read_only", "reads")
+    __slots__ = ("born", "is_borrowed", "last_pin", "last_read", "leader", "read_only", "reads")
 
     def __init__(self, born: int, read_only: str) -> None:
         self.leader: Pool | None = None
@@ -67,13 +67,23 @@ class Pool:
         self.read_only = read_only
         self.is_borrowed = False
         """It may be a buffer that the input already had."""
-        self.last_read = 0
+        self.last_read = self.last_pin = 0
         self.reads: list[tuple[int, int, Read]] = []
 
     def expect(self, until: int, number: int, read: Read) -> None:
         """`number` is unique, and breaks ties."""
         heappush(self.reads, (until, number, read))
         self.last_read = max(self.last_read, until)
+        if read.pinned:
+            self.last_pin = max(self.last_pin, until)
+
+    def reads_up_to(self, horizon: int) -> Iterator[Read]:
+        """Takes no time for the later ones, since they are below these in the heap."""
+        pending = [0]
+        for i in pending:
+            if i < len(self.reads) and self.reads[i][0] <= horizon:
+                yield self.reads[i][2]
+                pending += (2 * i + 1, 2 * i + 2)
 
     def forget_before(self, position: int) -> None:
         while self.reads and self.reads[0][0] < position:
@@ -90,6 +100,7 @@ class Pool:
         other.reads = []
         self.born = min(self.born, other.born)
         self.last_read = max(self.last_read, other.last_read)
+        self.last_pin = max(self.last_pin, other.last_pin)
         self.read_only = self.read_only or other.read_only
         self.is_borrowed |= other.is_borrowed
 
@@ -176,7 +187,8 @@ class Place:
 
     def reshaped(self, shape: Numbers, how: Hashable) -> "Place":
         """`how` tells reshapes of the base apart where the shape is dynamic."""
-        base, known = self.base, None not in shape
+        # The number of elements settles one dynamic size.
+        base, known = self.base, shape.count(None) <= (0 not in shape)
         if known and shape == base.shape:
             return base
         key = ("reshape", shape if known else how)

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl_bufferization.analysis.slices import constant_of
 from xdsl_bufferization.compat.errors import describe
 from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import arith, scf, vector
+from xdsl_bufferization.dialects import arith, bufferization, scf, vector
 from xdsl_bufferization.interfaces import Access, BufferBuilder, BufferType, Slice, ViewModel
 from xdsl_bufferization.interfaces.slices import static
 from xdsl_bufferization.interfaces.types import Numbers, product
@@ -43,6 +43,8 @@ class MoveBuilder(BufferBuilder):
     def _reason(self, why: Cause | str) -> str:
         if isinstance(why, str):
             rule = why or "its source was not computed in the memory that receives it"
+            if isinstance(self._op, bufferization.AllocTensorOp):
+                rule = "it asks for one"
             return f"for {describe(self._op)}, because {rule}"
         op, index = why.writer
         start = f"for {_operand(op, index)}, because"
@@ -52,6 +54,12 @@ class MoveBuilder(BufferBuilder):
         return f"{start} {_operand(why.read.op, why.read.index)} reads the old contents {when}"
 
     def move(self, old: SSAValue, move: Move, slot: Slot | None = None) -> SSAValue:
+        if not (old_type := BufferType.of(old.type)).ranked:
+            ranked = self.cast(
+                old, move.type.with_any_layout()._replace(space=old_type.space).memref()
+            )
+            unranked = old_type._replace(space=move.type.space)
+            return self.cast(self.move(ranked, move), unranked.memref())
         new = self.allocate(move.type, self.sizes(old))
         if isinstance(move.recipe, SSAValue):
             self.fill(move.recipe, new)

@@ -57,6 +57,11 @@ def _has_tensors(values: Iterable[SSAValue]) -> bool:
     return any(type(value.type) in TENSOR_TYPES for value in values)
 
 
+def _mentions_tensors(block: Block) -> bool:
+    ops = block.walk()
+    return _has_tensors(block.args) or any(_has_tensors((*op.operands, *op.results)) for op in ops)
+
+
 def has_tensors(signature: FunctionType) -> bool:
     return any(type(t) in TENSOR_TYPES for t in (*signature.inputs, *signature.outputs))
 
@@ -64,8 +69,8 @@ def has_tensors(signature: FunctionType) -> bool:
 class Program:
     """The ops on tensors in one function or module body. Those without a model here stay."""
 
-    def __init__(self, scope: Operation, options: Options) -> None:
-        self.scope, self.options = scope, options
+    def __init__(self, scope: Operation, options: Options, is_called: bool) -> None:
+        self.scope, self.options, self.is_called = scope, options, is_called
         self.order = ProgramOrder(scope, with_unreachable=False)
         self.converts_signature = (
             options.function_boundaries
@@ -91,7 +96,8 @@ class Program:
     @property
     def has_work(self) -> bool:
         """False where all that remains are the conversions that an earlier run had to leave."""
-        if self.converts_signature:
+        dead = [block for block in self.order.unreachable if block not in self.order.position]
+        if self.converts_signature or any(map(_mentions_tensors, dead)):
             return True
         for op, model in self.models.items():
             if isinstance(model, ToBufferModel):

@@ -88,9 +88,11 @@ class Shapes:
             shape = BufferType.of(results[0].type).shape
             if isinstance(model, ViewModel) and (part := model.slice(op)) is not None:
                 sizes = [part.sizes[i] for i in part.kept_dimensions(shape)]
-            elif isinstance(model, NewTensorModel) and not any(map(is_tensor, operands)):
-                if type(model).sizes not in (NewTensorModel.sizes, AllocTensorModel.sizes):
-                    return
+            elif type(op) is tensor.ExpandShapeOp or (
+                isinstance(model, NewTensorModel)
+                and type(model).sizes in (NewTensorModel.sizes, AllocTensorModel.sizes)
+                and not any(map(is_tensor, operands))
+            ):
                 dynamic = iter(operands[len(operands) - shape.count(None) :])
                 sizes = [next(dynamic) if size is None else size for size in shape]
             else:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import cast
 
-from xdsl.dialects.builtin import ComplexType, DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import ComplexType, DenseIntOrFPElementsAttr, IntegerType, Signedness
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_bufferization.compat.errors import BufferizationError
@@ -180,6 +180,8 @@ class Sweep:
             raise BufferizationError.at(op, "needs one tensor result for each tensor destination.")
         if indices and isinstance(model, InsertSliceModel):
             self._insertion(op, model)
+        elif isinstance(model, MaterializeModel):
+            self.borders.visit_materialization(op)
         helds: list[Held] = []
         for index, result in zip(indices, results, strict=True):
             if op in tensors.plan.idle:
@@ -297,6 +299,10 @@ def _splat_of(constant: Operation) -> Recipe | None:
     data, count = elements.data.data, len(elements)
     if not count or data != data[: len(data) // count] * count:
         return None
-    if isinstance(elements.get_element_type(), ComplexType):
+    # An `arith.constant` gives no scalar of these types.
+    element = elements.get_element_type()
+    if isinstance(element, ComplexType) or (
+        isinstance(element, IntegerType) and element.signedness.data is not Signedness.SIGNLESS
+    ):
         return None
     return next(iter(elements.iter_attrs()))

@@ -12,8 +12,10 @@ from typing import cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from xdsl_bufferization.analysis.control_flow import successors
 from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.dialects import tensor
 from xdsl_bufferization.interfaces import Access, BufferType, DestinationModel, ViewModel
 from xdsl_bufferization.interfaces.types import product
 from xdsl_bufferization.models.views import CastModel
@@ -21,6 +23,7 @@ from xdsl_bufferization.transforms.one_shot_bufferize._memory import (
     UNDEFINED,
     Held,
     Place,
+    Pool,
     Read,
     separate,
 )
@@ -52,6 +55,7 @@ class Tensors:
         )
         self._compute_accesses = accesses
         self._accesses: dict[Operation, Sequence[Access]] = {}
+        self._resumptions: dict[Block, int] = {}
         self._numbers = count()
 
     def accesses(self, op: Operation) -> Sequence[Access]:
@@ -109,6 +113,9 @@ class Tensors:
         else:
             old = self.operand(op, index)
             new_type, recipe = old.type.with_identity_layout(), old.recipe
+            cast_from = operands_of(op)[index].owner
+            if not new_type.ranked and type(cast_from) is tensor.CastOp:
+                new_type = BufferType.of(cast_from.source.type)._replace(space=new_type.space)
             access = self.accesses(op)[index]
             if Access.WRITE in access and not self.needs_contents(op, index, access):
                 recipe = UNDEFINED
@@ -124,8 +131,17 @@ class Tensors:
                 "Give it a rank and a plain layout.",
             )
         self.plan.moves[slot] = Move(new_type, recipe, cause)
+        if not self.plan.held[operands_of(op)[index]].type.ranked:
+            new_type = new_type._replace(shape=(), ranked=False)
         held = self.seen_as[slot] = separate(new_type, self.order.position[op])
         return held
+
+    def make_dense_if_unranked(self, slot: Slot) -> None:
+        """An unranked type cannot tell its layout, so those who get one trust it to be dense."""
+        cast_op = operands_of(slot[0])[slot[1]].owner
+        hides = type(cast_op) is tensor.CastOp and not self.operand(*slot).type.ranked
+        if hides and not self.operand(cast(Operation, cast_op), 0).type.is_identity:
+            self.move(slot, Cause(slot, "an unranked result must be contiguous"))
 
     def write(self, slot: Slot, at: int | None = None, scope: int | None = None) -> Held:
         """Decides where an operand is written, and returns that.
@@ -176,7 +192,7 @@ class Tensors:
         target: Place | None = None
         remade: list[Read] = []
         blockers: list[Read] = []
-        for looked_at, (_, _, read) in enumerate(pool.reads):
+        for looked_at, read in enumerate(pool.reads_up_to(self._horizon(op, pool))):
             if looked_at >= _MOST_READS:
                 return Cause(slot, read=read)
             if read.op is op and (read.index == index or at is not None) and not read.pinned:
@@ -186,7 +202,8 @@ class Tensors:
                 continue
             ahead = self.order.position[read.op] > self.position
             if read.can_remake and ahead and (insist or held.place.base.parent is not None):
-                remade.append(read)
+                # What is undefined may as well hold the part that is written now.
+                remade += [read] * (insist or read.held.recipe is not UNDEFINED)
             elif at is None and self._can_rescue(op, held, read, insist):
                 blockers.append(read)
             else:
@@ -198,6 +215,31 @@ class Tensors:
         for read in blockers:
             self._rescue(op, read, Cause(slot, read=read))
         return None
+
+    def _horizon(self, op: Operation, pool: Pool) -> int:
+        """Where the reads that can follow `op` end. Any later ones are in other branches."""
+        crowded = len(pool.reads) > _MOST_READS and pool.last_pin < self.order.position[op]
+        block = op.parent if crowded else None
+        while block in self.order.position:
+            block = cast(Block, block)
+            if self._resumes_at(block) > pool.last_read:
+                return self.order.end(cast(Operation, block.last_op))
+            block = block.parent_block()
+        return pool.last_read
+
+    def _resumes_at(self, block: Block) -> int:
+        """The lowest position at which control may go on after `block`."""
+        order, owner = self.order, cast(Operation, block.parent_op())
+        if (known := self._resumptions.get(block)) is None:
+            if targets := successors(block):
+                known = min(order.position[target] for target in targets)
+            elif owner is self.program.scope:
+                known = order.last + 1
+            else:
+                loop = order.loop_of[block]
+                known = 0 if loop and loop.op is owner else order.end(owner)
+            self._resumptions[block] = known
+        return known
 
     def _spoils(self, slot: Slot, held: Held, target: Place, read: Read) -> bool:
         op, index = slot
