@@ -101,6 +101,15 @@ def test_unreadable_file(tmp_path: Path, content: bytes | None):
     assert main([str(tmp_path / "f.mlir")]) == 2
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+def test_it_reads_every_file_that_xdsl_opt_reads(tmp_path, capsys, encoding, line_end):
+    lines = ["// ARGS: 3 -> 3", "// Größe", "func.func @main(%n: i8) -> i8 { return %n : i8 }"]
+    (tmp_path / "f.mlir").write_bytes(line_end.join(lines).encode(encoding))
+    assert main([str(tmp_path / "f.mlir")]) == 0
+    assert capsys.readouterr().out.startswith("arguments: 3 -> 3\n")
+
+
 @pytest.mark.parametrize(
     ("flags", "way_out"),
     [

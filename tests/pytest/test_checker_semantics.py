@@ -246,3 +246,43 @@ def test_each_text_has_its_own_resources(weight: int):
     {{-# dialect_resources: {{builtin: {{weights: "0x010000000{weight}"}}}} #-}}"""
     for _ in range(2):
         assert check_buffers(text).after.results[0].tolist() == [weight]
+
+
+@pytest.mark.parametrize(
+    ("op", "result", "expected"),
+    [
+        ("mul %z, %k", "complex<f32>", -4 + 3j),
+        ("div %z, %k", "complex<f32>", 4 - 3j),
+        ("conj %z", "complex<f32>", 3 - 4j),
+        ("sqrt %z", "complex<f32>", 2 + 1j),
+        ("sign %z", "complex<f32>", 0.6 + 0.8j),
+        ("abs %z", "f32", 5),
+        ("im %z", "f32", 4),
+        ("neq %z, %k", "i1", True),
+    ],
+)
+def test_complex_numbers(op: str, result: str, expected: complex):
+    body = f"""%x = arith.constant 3.0 : f32
+               %y = arith.constant 4.0 : f32
+               %z = complex.create %x, %y : complex<f32>
+               %k = complex.constant [0.0 : f32, 1.0 : f32] : complex<f32>
+               %r = complex.{op} : complex<f32>"""
+    assert run(body, result).results[0] == pytest.approx(expected)
+
+
+def test_a_named_op_on_complex_tensors():
+    type_ = "tensor<2x2xcomplex<f32>>"
+    text = f"""func.func @main(%a: {type_}, %b: {type_}) -> {type_} {{
+      %r = linalg.matmul ins(%a, %b : {type_}, {type_}) outs(%b : {type_}) -> {type_}
+      func.return %r : {type_}
+    }}"""
+    report = check_buffers(text, "bufferize")
+    a, b = report.inputs
+    assert a.imag.all()
+    np.testing.assert_allclose(report.after.results[0], a @ b + b, rtol=1e-5)
+
+
+def test_printing_changes_nothing():
+    body = """printf.print_format "{} {}", %nine : i32, %m : memref<4xi32>
+              %r = arith.addi %nine, %nine : i32"""
+    assert run(body, "i32").results == (18,)

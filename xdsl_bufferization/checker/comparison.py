@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
-from xdsl.dialects.builtin import AnyFloat, ModuleOp
+from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp
 from xdsl.ir import Attribute
 
 from xdsl_bufferization.checker.faults import CannotCheck, Fault, FaultKind, shape_text
@@ -197,7 +197,8 @@ def _check_equal(seen: Observation, what: str, type_: Attribute, wanted: Any, go
     new, old = got.values, wanted.values
     if not np.any((new != old) & matters):
         return
-    if isinstance(element := element_type(type_), AnyFloat):
+    element = element_type(type_)
+    if type(element) is ComplexType or isinstance(element, AnyFloat):
         new, old = format_of(element).decode(new), format_of(element).decode(old)
         wrong = ~np.isclose(new, old, rtol=1e-5, atol=1e-7, equal_nan=True) & matters
     else:

@@ -74,6 +74,10 @@ def _seeded(type_: Attribute, shape: Shape, random: np.random.Generator, max_byt
     if prod(shape) * format_.dtype.itemsize > max_bytes:
         problem = f"an argument of type {type_} needs more than {max_bytes} bytes"
         raise Fault(FaultKind.LIMIT, problem, "raise the limit with --max-bytes, or max_bytes=")
-    is_float = isinstance(element, AnyFloat)
-    numbers = random.random(shape) + 0.25 if is_float else random.integers(0, 4, shape)
+    if format_.dtype.kind == "c":
+        numbers = random.random(shape) + 0.25 + 1j * (random.random(shape) + 0.25)
+    elif isinstance(element, AnyFloat):
+        numbers = random.random(shape) + 0.25
+    else:
+        numbers = random.integers(0, 4, shape)
     return Data(format_.encode(np.asarray(numbers)))

@@ -27,7 +27,8 @@ _stock_region = Parser.parse_optional_region
 _stock_string = MLIRLexer._lex_string_literal
 
 
-def _decode(source: str | bytes) -> str:
+def decode(source: str | bytes) -> str:
+    """The text of a file, in whichever encoding and with whichever line ends it was saved."""
     if isinstance(source, bytes):
         wide = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         # An undecodable byte is then harmless in a comment, and a syntax error anywhere else.
@@ -46,7 +47,7 @@ class _Scopes(dict[str, tuple[SSAValue, ...]]):
 @amend
 class FileParser(Parser):
     def __init__(self, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
-        _stock_init(self, ctx, _decode(input), name)
+        _stock_init(self, ctx, decode(input), name)
         self.ssa_values = _Scopes()
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:

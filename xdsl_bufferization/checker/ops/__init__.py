@@ -1,9 +1,11 @@
 """What each op does. Importing a module of this folder registers its handlers."""
 
+# pyright: reportUnusedImport=false
+
 from xdsl.ir import Operation
 
 from xdsl_bufferization.checker.machine import Handler
-from xdsl_bufferization.checker.ops import (
+from xdsl_bufferization.checker.ops import (  # noqa: F401
     affine,
     arithmetic,
     bufferization,
@@ -16,11 +18,6 @@ from xdsl_bufferization.checker.ops import (
     tensor,
     vector,
 )
-
-MODULES = (
-    affine, arithmetic, bufferization, control_flow, linalg, linalg_unstructured, memref,
-    memref_views, parallel_loops, tensor, vector,
-)  # fmt: skip
 
 
 def handler_by_kind(op: Operation) -> Handler | None:

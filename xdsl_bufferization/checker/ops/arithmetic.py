@@ -1,4 +1,4 @@
-"""The arith, math and ub ops. One table serves scalars, vectors, tensors and linalg bodies."""
+"""The arith, math, complex and ub ops. One table serves scalars, vectors, tensors and bodies."""
 
 import math
 from collections.abc import Callable
@@ -49,6 +49,12 @@ def _integer_power(base: Array, exponent: Array) -> Array:
     return np.where((exponent >= 0) | (np.abs(base) == 1), power, 0)
 
 
+def _complex(real: Array, imaginary: Array) -> Array:
+    """`real + 1j * imaginary` would turn an infinite part into NaN."""
+    parts = np.stack(np.broadcast_arrays(real, imaginary), -1).astype(np.float64)
+    return parts.view(np.complex128)[..., 0]
+
+
 def _same(a: Array) -> Array:
     return a
 
@@ -62,6 +68,8 @@ _NUMPY_NAMES = {
         atan2:arctan2 atanh:arctanh powf:power fpowi:power roundeven:rint cbrt ceil copysign cos
         cosh exp exp2 expm1 floor log log10 log1p log2 sin sinh sqrt tan tanh trunc isnan isinf
         isfinite""",
+    "complex": """sub:subtract mul:multiply div:divide neg:negative pow:power eq:equal neq:not_equal
+        re:real im:imag abs add angle conj cos exp expm1 log log1p sin sqrt tan tanh""",
 }
 _SIGNED: dict[str, _Formula] = {
     **{
@@ -83,6 +91,10 @@ _SIGNED: dict[str, _Formula] = {
     "math.ipowi": _integer_power,
     "math.round": lambda a: np.trunc(a + np.copysign(np.float64(0.5), a)),
     "math.rsqrt": lambda a: 1 / np.sqrt(a),
+    "complex.atan2": lambda y, x: -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y)),
+    "complex.create": _complex,
+    "complex.rsqrt": lambda a: 1 / np.sqrt(a),
+    "complex.sign": lambda a: a / np.where(a == 0, 1, np.abs(a)),
     "vector.fma": lambda a, b, c: a.astype(np.float64) * b + c,
 }
 _UNSIGNED: dict[str, _Formula] = {
@@ -231,6 +243,12 @@ def _run_constant(machine: Machine, op: Operation, operands: list[Any]) -> list[
     return machine.once(op, _constant)
 
 
+@runs("complex.constant")
+def _complex_constant(machine: Machine, op: Operation, operands: list[Any]) -> list[Data]:
+    number = complex(*[part.value.data for part in attribute(op, "value")])
+    return [Data(dtype_of(op.results[0].type).type(number))]
+
+
 @runs("arith.select")
 def _select(machine: Machine, op: Operation, operands: list[Any]) -> list[Any]:
     condition, *choices = operands
@@ -250,7 +268,7 @@ def select(condition: Array, chosen: Data, otherwise: Data) -> Data:
     return merged(partial(np.where, condition), [chosen, otherwise])
 
 
-@runs("arith.bitcast", "tensor.bitcast")
+@runs("arith.bitcast", "complex.bitcast", "tensor.bitcast")
 def _bitcast(machine: Machine, op: Operation, operands: list[Data]) -> list[Data]:
     return [computed(operands[0].values.view(dtype_of(op.results[0].type)), operands)]
 

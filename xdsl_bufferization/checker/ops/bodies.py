@@ -9,6 +9,7 @@ from xdsl.ir import Operation, Region
 from xdsl_bufferization.checker.machine import Machine
 from xdsl_bufferization.checker.values import Array, Data, dtype_of, merged
 
+_ARITHMETIC = ("arith.", "math.", "complex.")
 _TAKE_ARRAYS = {
     *("linalg.index", "linalg.yield", "tensor.yield", "tensor.extract", "memref.load"),
     *("affine.apply", "affine.min", "affine.max"),
@@ -23,7 +24,7 @@ def takes_arrays(body: Region) -> bool:
         return not any(isinstance(t, ShapedType) or dtype_of(t).kind == "V" for t in types)
 
     return all(
-        (op.name in _TAKE_ARRAYS or op.name.startswith(("arith.", "math."))) and is_scalar(op)
+        (op.name in _TAKE_ARRAYS or op.name.startswith(_ARITHMETIC)) and is_scalar(op)
         for op in body.ops
     )
 

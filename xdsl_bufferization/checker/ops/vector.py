@@ -277,9 +277,9 @@ def _outer_product(machine: Machine, op: Operation, operands: list[Data]) -> Seq
     return [select(machine.mask.values, total, start[0]) if machine.mask and start else total]
 
 
-@runs("vector.print")
-def _print(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
+@runs("vector.print", "printf.print_format", "printf.print_char", "printf.print_int")
+def _print(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     """Prints nothing, but what it would print must be defined."""
     for operand in operands:
-        machine.defined(operand)
+        machine.defined(read(machine, operand))
     return ()

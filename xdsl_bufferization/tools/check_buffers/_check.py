@@ -25,6 +25,7 @@ from xdsl_bufferization.checker.observation import Observation
 from xdsl_bufferization.checker.values import Data, element_type, format_of
 from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.nesting import room_to_recurse
+from xdsl_bufferization.compat.parser import decode
 
 Pipeline = str | ModulePass | Sequence[ModulePass]
 
@@ -79,10 +80,10 @@ def check_buffers(
     with seeded arguments. `context` holds dialects that no plugin gives, and `name` is what
     messages call the text. Raises `Fault` for a fault, and `CannotCheck` for a wrong call.
     """
-    text = source if isinstance(source, str) else ""
+    text = decode(source) if isinstance(source, str) else ""
     context = _completed(context)
     passes = None if pipeline is None else _passes(pipeline)
-    module = _own_module(context, source, name)
+    module = _own_module(context, source if isinstance(source, ModuleOp) else text, name)
     entry = (entry or next(iter(_headers(text, "ENTRY")), "main")).removeprefix("@")
     lines = [args] if isinstance(args, str) else args or _headers(text, "ARGS") or [""]
     limits = Limits(max_steps, max_bytes, max_depth)
@@ -107,7 +108,7 @@ def check_buffers(
 
 
 def _headers(text: str, key: str) -> list[str]:
-    return [line.strip() for line in re.findall(rf"^\ufeff?// {key}:(.*)$", text, re.MULTILINE)]
+    return [line.strip() for line in re.findall(rf"^// {key}:(.*)$", text, re.MULTILINE)]
 
 
 @contextmanager
@@ -170,9 +171,7 @@ def _own_module(context: Context, source: str | ModuleOp, name: str) -> ModuleOp
     try:
         with room_to_recurse():
             if isinstance(source, str):
-                module = _LocatingParser(
-                    context, source.removeprefix("\ufeff"), name
-                ).parse_module()
+                module = _LocatingParser(context, source, name).parse_module()
             else:
                 module = source.clone()
             module.verify()

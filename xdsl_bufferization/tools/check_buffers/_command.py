@@ -9,6 +9,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from xdsl_bufferization.checker import CannotCheck, Fault
 from xdsl_bufferization.checker.machine import Limits
+from xdsl_bufferization.compat.parser import decode
 from xdsl_bufferization.tools.check_buffers._check import Report, check_buffers
 
 
@@ -61,9 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(_command_line().parse_args(_joined_args(sys.argv[1:] if argv is None else argv)))
     path = options.pop("file")
     try:
-        text = sys.stdin.read() if path == "-" else Path(path).read_text(encoding="utf-8")
+        text = decode(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
         report = check_buffers(text, name="<stdin>" if path == "-" else path, **options)
-    except (OSError, UnicodeError, CannotCheck) as error:
+    except (OSError, CannotCheck) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except (Fault, DiagnosticException) as error:
