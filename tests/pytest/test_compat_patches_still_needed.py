@@ -9,6 +9,7 @@ ARGUMENTS = (
     "%s: memref<4xf32, strided<[2]>>, %bytes: memref<8xi8>"
 )
 MASK = f"dense<[{', '.join(['true', 'false'] * 52)}]> : tensor<104xi1>"
+FIRST = "{ ^bb0(%a: f32, %b: f32): scf.reduce.return %a : f32 }"
 
 # Ops that print just as they are written here.
 UNCHANGED = [
@@ -72,6 +73,12 @@ REWRITTEN = [
     ("scf.execute_region { scf.yield }", "scf.yield"),
     ("scf.index_switch %i default {}", "scf.yield"),
     ("scf.parallel (%j) = (%i) to (%i) step (%i) {}", "scf.parallel (%j)"),
+    (
+        f"scf.parallel (%j) = (%i) to (%i) step (%i) init (%x, %x) -> (f32, f32) "
+        f"{{ scf.reduce(%x, %x : f32, f32) {FIRST}, {FIRST} }}",
+        "}, {",
+    ),
+    ("tensor.generate { tensor.yield %x {note} : f32 } : tensor<f32>", "%x {note}"),
     ("memref.alloc() : memref<2 x f32>", "memref<2xf32>"),
     ("memref.dealloc %m : memref<4xf32, affine_map<(i) -> (i)>, 0>", "%m : memref<4xf32>"),
     (f'arith.constant dense<"0x{"55" * 13}"> : tensor<104xi1>', MASK),

@@ -35,17 +35,18 @@ KEPT = [
     "affine.store %x, %m[%i] {note} : memref<4xf32>",
     "affine.apply affine_map<(d0)[s0] -> ((d0 * s0))> (%i)[%i]",
     "affine.apply affine_map<(d0) -> (((d0 + 1) * 2))> (%i)",
+    "affine.apply affine_map<(d0) -> (d0)> (%i) {note}",
     "affine.min affine_map<(d0) -> (d0, 4)> (%i) {note}",
     "arith.cmpi eq, %n, %n {note} : i32",
     f"arith.select %k, %v, %v : vector<4xi1>, {V}",
     "arith.index_cast %w : vector<4xi32> to vector<4xindex>",
-    f"arith.sitofp %w : vector<4xi32> to {V}",
-    f"arith.fptoui %v : {V} to vector<4xi32>",
-    "arith.extsi %w : vector<4xi32> to vector<4xi64>",
+    *(f"arith.{sign}itofp %w : vector<4xi32> to {V}" for sign in "su"),
+    *(f"arith.fpto{sign}i %v : {V} to vector<4xi32>" for sign in "su"),
+    *(f"arith.ext{sign}i %w : vector<4xi32> to vector<4xi64>" for sign in "su"),
     "arith.trunci %n overflow<nsw> : i32 to i8",
     "arith.extf %x fastmath<nnan> : f32 to f64",
     "arith.truncf %x upward : f32 to f16",
-    "arith.divsi %n, %n exact : i32",
+    *(f"arith.{name} %n, %n exact : i32" for name in ("divsi", "divui", "shrsi", "shrui")),
     "cf.cond_br %c weights([1, 2]), ^next, ^next\n  ^next:",
 ]
 # Each with a part of how it prints.
@@ -63,6 +64,25 @@ REWRITTEN = [
     (
         f'"vector.load"(%m, %i) <{{alignment = 4}}> : (memref<4xf32>, index) -> {V}',
         "{alignment = 4 : i64}",
+    ),
+    (
+        f'"vector.store"(%v, %m, %i) <{{alignment = 4}}> : ({V}, memref<4xf32>, index) -> ()',
+        "{alignment = 4 : i64}",
+    ),
+    (
+        '"vector.maskedload"(%m, %i, %k, %v) <{alignment = 4}> '
+        f": (memref<4xf32>, index, vector<4xi1>, {V}) -> {V}",
+        "{alignment = 4 : i64}",
+    ),
+    (
+        '"vector.maskedstore"(%m, %i, %k, %v) <{alignment = 4}> '
+        f": (memref<4xf32>, index, vector<4xi1>, {V}) -> ()",
+        "{alignment = 4 : i64}",
+    ),
+    (
+        f"linalg.reduce ins(%t : {T}) outs(%s : tensor<f32>) dimensions = [0] "
+        "(%e: f32, %f: f32) { %j = linalg.index 0 : index linalg.yield %e : f32 }",
+        "linalg.index 0",
     ),
     ("affine.apply affine_map<(d0) -> (-(d0 + 1))> (%i)", "((d0 + 1) * -1)"),
     ("affine.if affine_set<(d0) : (d0 >= 0)>(%i) {}", "affine.if affine_set"),

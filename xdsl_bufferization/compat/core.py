@@ -1,18 +1,8 @@
 """Importing this applies the patches that belong to no one dialect."""
 
-from xdsl_bufferization.compat import (
-    builtin,
-    elements,
-    hashing,
-    locations,
-    memref_types,
-    names,
-    parser,
-    semi_affine,
-    verifier,
-)
+# pyright: reportUnusedImport=false
 
-MODULES = (
+from xdsl_bufferization.compat import (  # noqa: F401
     builtin,
     elements,
     hashing,

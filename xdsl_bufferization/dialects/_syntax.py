@@ -117,14 +117,6 @@ def parse_attributes_into(op: _Op, parser: Parser) -> _Op:
     return op
 
 
-def parse_arrow_types(parser: Parser) -> Sequence[Attribute]:
-    """Reads `-> T`, `-> (T, U)` or nothing."""
-    if not parser.parse_optional_punctuation("->"):
-        return ()
-    types = parser.parse_optional_comma_separated_list(Parser.Delimiter.PAREN, parser.parse_type)
-    return [parser.parse_type()] if types is None else types
-
-
 def print_arrow_types(printer: Printer, types: Sequence[Attribute]) -> None:
     if types:
         printer.print_string(" -> ")

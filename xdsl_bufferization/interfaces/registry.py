@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from importlib import import_module
 
-from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from xdsl_bufferization.compat.errors import op_name
 from xdsl_bufferization.interfaces.data import AllocationModel, Model
 
 ModelChooser = Callable[[Operation], Model | None]
@@ -48,8 +48,7 @@ def allocation_model(buffer: SSAValue) -> AllocationModel | None:
 def _resolve(op: Operation) -> tuple[Model | None, ModelChooser | None]:
     import_module("xdsl_bufferization.models.stock")
     # xDSL makes a class for each name of an unregistered op.
-    name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-    keys: Iterable[type[Operation] | str] = (type(op), name, *type(op).__mro__)
+    keys: Iterable[type[Operation] | str] = (type(op), op_name(op), *type(op).__mro__)
     found = next((table[key] for table in (_users, _stock) for key in keys if key in table), None)
     entry = (found, None) if found is None or isinstance(found, Model) else (None, found)
     _resolved[type(op)] = entry

@@ -13,9 +13,9 @@ from xdsl.printer import Printer
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
 from xdsl_bufferization.dialects._checks import require
 from xdsl_bufferization.dialects._syntax import (
-    parse_arrow_types,
     parse_assignments,
     parse_attributes_into,
+    parse_results,
     parse_typed_values,
     print_arrow_types,
     print_assignments,
@@ -38,7 +38,7 @@ class IfOp(stock.IfOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         condition = parser.parse_operand(i1)
-        types = parse_arrow_types(parser)
+        types = parse_results(parser)
         then, otherwise = terminated(parser.parse_region(), stock.YieldOp), None
         if parser.parse_optional_keyword("else"):
             otherwise = terminated(parser.parse_region(), stock.YieldOp)
@@ -59,7 +59,7 @@ class ForOp(stock.ForOp):
             parser.parse_keyword(word)
             bounds.append(parser.parse_unresolved_operand())
         carried = parse_assignments(parser) if parser.parse_optional_keyword("iter_args") else ()
-        arguments, initial = resolve_assignments(parser, carried, parse_arrow_types(parser))
+        arguments, initial = resolve_assignments(parser, carried, parse_results(parser))
         type = parser.parse_type() if parser.parse_optional_punctuation(":") else IndexType()
         lower, upper, step = (parser.resolve_operand(bound, type) for bound in bounds)
         body = terminated(parser.parse_region([counter.resolve(type), *arguments]), stock.YieldOp)
@@ -120,7 +120,7 @@ class ExecuteRegionOp(stock.ExecuteRegionOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        types = parse_arrow_types(parser)
+        types = parse_results(parser)
         no_inline = parser.parse_optional_keyword("no_inline")
         op = cls(types, parser.parse_region())
         if no_inline:
@@ -156,7 +156,7 @@ class ParallelOp(stock.ParallelOp):
             _parse_operand_bounds(parser, len(arguments), word) for word in ("=", "to", "step")
         )
         names = parser.parse_op_args_list() if parser.parse_optional_keyword("init") else ()
-        initial = parser.resolve_operands(names, parse_arrow_types(parser), parser.pos)
+        initial = parser.resolve_operands(names, parse_results(parser), parser.pos)
         body = terminated(parser.parse_region(arguments), stock.ReduceOp)
         return parse_attributes_into(cls(lower, upper, steps, body, initial), parser)
 

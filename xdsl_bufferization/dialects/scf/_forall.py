@@ -39,9 +39,9 @@ from xdsl.traits import (
 from xdsl_bufferization.dialects._checks import check_mixed_list, require
 from xdsl_bufferization.dialects._syntax import (
     mixed_list,
-    parse_arrow_types,
     parse_assignments,
     parse_attributes_into,
+    parse_results,
     print_arrow_types,
     print_assignments,
     resolve_assignments,
@@ -171,7 +171,7 @@ class ForallOp(IRDLOperation):
                 parse_bounds(parser, rank, "step"),
             )
         shared = parse_assignments(parser) if parser.parse_optional_keyword("shared_outs") else ()
-        shared, outputs = resolve_assignments(parser, shared, parse_arrow_types(parser))
+        shared, outputs = resolve_assignments(parser, shared, parse_results(parser))
         body = terminated(parser.parse_region([*arguments, *shared]), InParallelOp)
         return parse_attributes_into(cls(*bounds, outputs, body), parser)
 

@@ -11,7 +11,6 @@ from xdsl.dialects.tensor import (
     InsertOp,
     InsertSliceOp,
     SplatOp,
-    YieldOp,
 )
 
 from xdsl_bufferization.compat.registration import extended
@@ -29,6 +28,7 @@ from xdsl_bufferization.dialects.tensor._amended import (
     ExpandShapeOp,
     PadOp,
     ReshapeOp,
+    YieldOp,
 )
 
 __all__ = [

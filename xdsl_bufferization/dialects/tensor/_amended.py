@@ -75,6 +75,14 @@ class ReshapeOp(stock.ReshapeOp):
 
 
 @amend
+class YieldOp(stock.YieldOp):
+    assembly_format = "custom<StockAttrDict>() $arguments attr-dict (`:` type($arguments)^)?"
+    custom_directives = (StockAttrDict,)
+    if stock_syntax_wanted():
+        print = stock.YieldOp.print
+
+
+@amend
 class PadOp(stock.PadOp):
     def verify_(self) -> None:
         """Unlike in stock xDSL, a size of the result may be static where its padding is not."""

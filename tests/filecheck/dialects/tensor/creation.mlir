@@ -77,3 +77,14 @@ func.func @concat(%t: tensor<2x?xf32>, %u: tensor<3x4xf32>) {
   %a = tensor.concat dim(0) %t, %u : (tensor<2x?xf32>, tensor<3x4xf32>) -> tensor<5x?xf32>
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @yield_with_attributes(
+// CHECK: tensor.yield %n {note} : index
+func.func @yield_with_attributes(%n: index) {
+  %a = tensor.generate {
+    tensor.yield %n {note} : index
+  } : tensor<index>
+  return
+}
