@@ -79,6 +79,7 @@ REWRITTEN = [
         "}, {",
     ),
     ("tensor.generate { tensor.yield %x {note} : f32 } : tensor<f32>", "%x {note}"),
+    ('affine.for %j loc("f":1:2) = 0 to 4 {}', "affine.for %j = 0 to 4"),
     ("memref.alloc() : memref<2 x f32>", "memref<2xf32>"),
     ("memref.dealloc %m : memref<4xf32, affine_map<(i) -> (i)>, 0>", "%m : memref<4xf32>"),
     (f'arith.constant dense<"0x{"55" * 13}"> : tensor<104xi1>', MASK),

@@ -3,10 +3,13 @@
 # pyright: reportPrivateUsage=false
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from xdsl.dialects.builtin import FileLineColLoc, FusedLoc, IntAttr, LocationAttr, StringAttr
-from xdsl.parser import AttrParser
+from xdsl.ir import Attribute
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
@@ -17,6 +20,7 @@ _ALIAS_DEFINITION = re.compile(r'//.*|"(?:[^"\\\n]++|\\.)*+"|(#[\w$.-]++)\s*+=\s
 _FILE_POSITION = re.compile(r'"(?:[^"\\\n]++|\\.)*+"\s*+:')
 
 _parse_stock = AttrParser._parse_location
+_stock_argument = Parser.parse_optional_argument
 _print_stock = FileLineColLoc.print_builtin
 
 
@@ -69,6 +73,24 @@ class LocationParser(AttrParser):
             # The class has no field for the end, and cannot be extended.
             object.__setattr__(location, "_range_end", end)
         return location
+
+
+@dataclass
+class _LocatedArgument(Parser.UnresolvedArgument):
+    location: LocationAttr
+
+    def resolve(self, type: Attribute) -> Parser.Argument:
+        return Parser.Argument(self.name, type, self.location)
+
+
+@amend
+class ArgumentParser(Parser):
+    def parse_optional_argument(self, expect_type: bool = True) -> Any:
+        """An argument with no type may have a location too: `affine.for %i loc("f":1:2) = ...`."""
+        argument = _stock_argument(self, expect_type)
+        if argument and not expect_type and (location := self.parse_optional_location()):
+            return _LocatedArgument(argument.name, location)
+        return argument
 
 
 @replace(FileLineColLoc, "print_builtin")

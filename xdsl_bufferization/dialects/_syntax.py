@@ -142,6 +142,14 @@ def print_results(printer: Printer, op: Operation) -> None:
         printer.print_string(")" if several else "")
 
 
+def parse_induction_variables(parser: Parser) -> list[Parser.Argument]:
+    """`(%i, %j)`."""
+    return parser.parse_comma_separated_list(
+        Parser.Delimiter.PAREN,
+        lambda: parser.parse_argument(expect_type=False).resolve(IndexType()),
+    )
+
+
 def parse_assignments(parser: Parser) -> Assignments:
     """Reads `(%argument = %operand, ...)`."""
     return parser.parse_comma_separated_list(

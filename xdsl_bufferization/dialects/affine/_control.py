@@ -25,7 +25,13 @@ from xdsl.printer import Printer
 
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects._checks import expect
-from xdsl_bufferization.dialects._syntax import parse_i64, parse_results, print_results, terminated
+from xdsl_bufferization.dialects._syntax import (
+    parse_i64,
+    parse_induction_variables,
+    parse_results,
+    print_results,
+    terminated,
+)
 from xdsl_bufferization.dialects.affine._syntax import (
     InlineMap,
     parse_map_operands,
@@ -172,9 +178,7 @@ class ParallelOp(stock.ParallelOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         brackets = parser.Delimiter.PAREN
-        indices = parser.parse_comma_separated_list(
-            brackets, lambda: parser.parse_argument(expect_type=False).resolve(IndexType())
-        )
+        indices = parse_induction_variables(parser)
         parser.parse_punctuation("=")
         lower, lower_operands = _parse_bounds(parser, "lower", "max")
         parser.parse_keyword("to")

@@ -15,6 +15,7 @@ from xdsl_bufferization.dialects._checks import require
 from xdsl_bufferization.dialects._syntax import (
     parse_assignments,
     parse_attributes_into,
+    parse_induction_variables,
     parse_results,
     parse_typed_values,
     print_arrow_types,
@@ -23,11 +24,7 @@ from xdsl_bufferization.dialects._syntax import (
     resolve_assignments,
     terminated,
 )
-from xdsl_bufferization.dialects.scf._syntax import (
-    parse_bounds,
-    parse_induction_variables,
-    print_bounds,
-)
+from xdsl_bufferization.dialects.scf._syntax import parse_bounds, print_bounds
 
 _print_stock_for = stock.ForOp.print
 _parse_stock_switch = stock.IndexSwitchOp.parse

@@ -41,17 +41,14 @@ from xdsl_bufferization.dialects._syntax import (
     mixed_list,
     parse_assignments,
     parse_attributes_into,
+    parse_induction_variables,
     parse_results,
     print_arrow_types,
     print_assignments,
     resolve_assignments,
     terminated,
 )
-from xdsl_bufferization.dialects.scf._syntax import (
-    parse_bounds,
-    parse_induction_variables,
-    print_bounds,
-)
+from xdsl_bufferization.dialects.scf._syntax import parse_bounds, print_bounds
 
 
 @irdl_op_definition

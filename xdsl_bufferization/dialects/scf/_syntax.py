@@ -10,17 +10,6 @@ from xdsl.printer import Printer
 from xdsl_bufferization.dialects._syntax import parse_i64, print_mixed_list
 
 
-def parse_induction_variables(parser: Parser) -> list[Parser.Argument]:
-    """Reads `(%i, %j)`."""
-
-    def parse_one() -> Parser.Argument:
-        argument = parser.parse_argument(expect_type=False).resolve(IndexType())
-        argument.location = parser.parse_optional_location()
-        return argument
-
-    return parser.parse_comma_separated_list(Parser.Delimiter.PAREN, parse_one)
-
-
 def parse_bounds(parser: Parser, rank: int, word: str | None = None) -> list[SSAValue | int]:
     """Reads `word (%a, 4)`."""
 
