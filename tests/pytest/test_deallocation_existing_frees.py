@@ -43,6 +43,16 @@ PARTLY_FREED = {
         f"scf.if %c {{ {FREE_GIVEN} }}\n return", name="private @f"
     )
     + function(new("a", 1) + CALL_F + "return"),
+    "in a callee that also gets a stack buffer": function(
+        f"scf.if %c {{ {FREE_GIVEN} }}\n return", name="private @f"
+    )
+    + function(
+        f"""{new("a", 1)} {CALL_F}
+        %no = arith.constant false
+        %stack = memref.alloca() : {M}
+        func.call @f(%no, %stack) : (i1, {M}) -> ()
+        return"""
+    ),
     "in a callee that chooses": function(
         f"{new('b', 2)} %a = arith.select %c, %given, %b : {M}\n{FREE_A} return", name="private @f"
     )
@@ -92,6 +102,25 @@ def test_a_public_function_goes_on_freeing_its_argument_and_its_caller_is_warned
     text = function(f"{new('b', 2)} %a = arith.select %c, %given, %b : {M}\n{FREE_A} return")
     assert rewritten(text, PIPELINE) == rewritten(text)
     assert "'memref.alloc' in @main gets no more frees" in capsys.readouterr().err
+
+
+def test_a_call_that_may_not_free_what_it_is_left_is_named(capsys):
+    caller = function(f"{new('a', 1)} {CALL_F} return")
+    rewritten(function(f"{FREE_GIVEN} return", name="@f") + caller, PIPELINE)
+    assert not capsys.readouterr().err
+    rewritten(function(f"scf.if %c {{ {FREE_GIVEN} }}\n return", name="@f") + caller, PIPELINE)
+    assert "'func.call' in @main is left to free a buffer" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("between", [[], [PIPELINE]])
+def test_a_second_run_gives_a_function_no_second_flag(between):
+    choice = f"{new('a', 1)} %s = arith.select %c, %a, %given : {M}\n return %s, %c : {M}, i1"
+    call = f"%s, %same = func.call @f(%c, %given) : (i1, {M}) -> ({M}, i1)"
+    text = function(choice, f"{M}, i1", "private @f")
+    text += function(f"{call}\n return %s, %same : {M}, i1", f"{M}, i1")
+    passes = [DYNAMIC, *between, DYNAMIC]
+    assert f"-> ({M}, i1, i1) attributes" in rewritten(text, *passes)
+    assert costs(text, *passes)[0].copied == 0
 
 
 def test_a_free_that_stands_right_is_kept():

@@ -245,4 +245,4 @@ def test_patterns_beside_one_that_changes_the_ir(reverse, lowerings):
 def test_the_pattern_adds_flags_to_a_function_once():
     module = read(MIXED)
     Greedy((InsertDeallocations(private_function_dynamic_ownership=True),), False).run(None, module)
-    assert f"-> ({M}, i1) {{" in write(module)
+    assert f"-> ({M}, i1) attributes" in write(module)

@@ -91,6 +91,13 @@ STAYING = {
     + RELAY
     + MAIN.format("""%p = func.call @make(%x) : (i32) -> M
         %q = func.call @relay(%y) : (i32) -> M\n%r = LOAD %p\nFREE %p\nFREE %q"""),
+    "live across 'func.call'": MAKE
+    + MAIN.format("""%p = func.call @make(%x) : (i32) -> M
+        %first = memref.extract_aligned_pointer_as_index %p : M -> index
+        %q = func.call @make(%y) : (i32) -> M
+        %second = memref.extract_aligned_pointer_as_index %q : M -> index
+        %same = arith.cmpi eq, %first, %second : index
+        %r = arith.extui %same : i1 to i32"""),
     "carried round a loop in": MAKE
     + MAIN.format(f"""{BOUNDS}%first = memref.alloca() : M\nFILL %first %x
         %last, %r = scf.for %i = %c0 to %k step %c1 iter_args(%old = %first, %s = %x) -> (M, i32) {{

@@ -254,6 +254,42 @@ def test_function_keeps_results_that_a_copy_would_spoil(reason, capsys):
     assert returns_buffers(transformed(LEFT_ALONE[reason], HOISTING))
 
 
+STATE = """memref.global "private" @state : M = dense<1>
+    func.func private @f() -> M { %m = memref.get_global @state : M\nreturn %m : M }
+    func.func private @set(%x: i32) { %m = memref.get_global @state : M\nFILL %m %x\nreturn }"""
+GET_STATE = "%m = func.call @f() : () -> M\n{}\n%r = LOAD %m"
+WRITTEN_BY_ANOTHER_NAME = {
+    "a global": STATE
+    + MAIN.format(GET_STATE.format("%g = memref.get_global @state : M\nFILL %g %x")),
+    "a global, in a callee": STATE
+    + MAIN.format(GET_STATE.format("func.call @set(%x) : (i32) -> ()")),
+    "another argument": SAME
+    + """func.func private @both(%a: M, %b: M, %y: i32, %k: index) -> i32 {
+        %m = func.call @f(%a) : (M) -> M\nFILL %b %y\n%r = LOAD %m\nreturn %r : i32 }"""
+    + MAIN.format("%m = NEW %x\n%r = func.call @both(%m, %m, %y, %k) : (M, M, i32, index) -> i32"),
+    "a loaded buffer": SAME
+    + MAIN.format("""%m = NEW %x\n%table = memref.alloca() : memref<M>
+        memref.store %m, %table[] : memref<M>
+        %p = func.call @f(%m) : (M) -> M
+        %q = memref.load %table[] : memref<M>\nFILL %q %y\n%r = LOAD %p"""),
+    "the result of a function that stays": STATE
+    + "func.func @relay() -> M { %m = func.call @f() : () -> M\nreturn %m : M }"
+    + MAIN.format("""%p = func.call @relay() : () -> M\nFILL %p %x
+        %g = memref.get_global @state : M\n%r = LOAD %g"""),
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN_BY_ANOTHER_NAME)
+def test_a_result_shows_what_is_written_by_another_name(name):
+    (result,) = checked(WRITTEN_BY_ANOTHER_NAME[name], HOISTING).after.results
+    assert result == (3 if STATE in WRITTEN_BY_ANOTHER_NAME[name] else 5)
+
+
+def test_a_global_that_is_written_only_after_the_last_read_is_copied():
+    text = STATE + MAIN.format(GET_STATE.format("") + "\nfunc.call @set(%x) : (i32) -> ()")
+    assert not returns_buffers(transformed(text, HOISTING))
+
+
 def test_public_function_keeps_a_loaded_result_that_its_caller_may_own(capsys):
     text = """func.func @main(SCALARS) -> M { %table = memref.alloc() : memref<M>
         %m = NEW %x
@@ -297,6 +333,4 @@ def test_deallocation_may_come_before_or_after(name):
     free = "buffer-deallocation-pipeline"
     convert = "buffer-results-to-out-params{hoist-static-allocs}"
     checked(unfreed, f"{convert},{free}")
-    # Deallocation copies a returned argument, and this program relies on getting it back.
-    if name != "argument, written by its new name":
-        checked(text, f"{free},{convert}")
+    checked(text, f"{free},{convert}")

@@ -6,6 +6,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from xdsl_bufferization.analysis.aliases import BufferUse, ModuleAliases
 from xdsl_bufferization.analysis.buffer_flow import BufferFlow
+from xdsl_bufferization.interfaces.data import Access
 
 
 class Fates:
@@ -22,7 +23,12 @@ class Fates:
 
         def needed_until(use: BufferUse) -> int:
             defined_at = order.defined_at(aliases.root(use.value))
-            return max(order.needed_until(use.op, defined_at), order.end(use.op))
+            ops = [use.op]
+            if use.access is Access.ADDRESS:
+                # An address tells buffers apart only while they live.
+                ops += [other.operation for result in use.op.results for other in result.uses]
+            ops = [op for op in ops if op in order.position]
+            return max(max(order.needed_until(op, defined_at), order.end(op)) for op in ops)
 
         ends = [(needed_until(use), use.value) for use in self._uses]
         for end, value in sorted(ends, key=lambda pair: -pair[0]):

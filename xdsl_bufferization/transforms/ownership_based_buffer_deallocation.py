@@ -29,7 +29,7 @@ class InsertDeallocations(ModulePattern):
     """
 
     private_function_dynamic_ownership: bool = False
-    """No type says that a result is a flag, so the pattern then rewrites each module only once."""
+    """Each run then computes the flags anew, so the pattern rewrites a module only once."""
     lower: bool = False
     """Build memref ops at once, and no `bufferization.dealloc` or `bufferization.clone`."""
     allocator: Allocator = PLAIN_ALLOCATOR

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
+from xdsl_bufferization.analysis.ownership.graph import MARK
 from xdsl_bufferization.compat.raw_ir import operands_of, replace_values, set_results
 from xdsl_bufferization.dialects import func
 from xdsl_bufferization.interfaces.types import BUFFER_TYPES, BufferType
@@ -91,6 +92,8 @@ def drop_results(
     signature = function.function_type
     outputs = _without(signature.outputs.data, dropped)
     function.function_type = FunctionType.from_lists(signature.inputs.data, outputs)
+    # Its ownership flags, if it has any, no longer pair up with its buffers.
+    function.attributes.pop(MARK, None)
     for op in (function, *calls):
         _set_attributes(op, "res_attrs", _without(_attributes(op, "res_attrs", 0), dropped))
     for block in function.body.blocks:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import cast
 
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
 from xdsl_bufferization.analysis.ownership.existing_frees import review_existing_frees
-from xdsl_bufferization.analysis.ownership.graph import Convention, Flow, Group, Result, Root
+from xdsl_bufferization.analysis.ownership.graph import MARK, Convention, Flow, Group, Result, Root
 from xdsl_bufferization.analysis.ownership.groups import form_groups, set_aside
 from xdsl_bufferization.analysis.ownership.liveness import Liveness
 from xdsl_bufferization.analysis.ownership.scan import ALL_OPERANDS, Scan
@@ -119,7 +120,7 @@ class ModulePlan:
             buffers = [i for i, t in enumerate(signature.outputs) if type(t) in BUFFER_TYPES]
             results = _owned_results([], buffers)
             flagged = self._returns(function) is Returns.FLAGGED
-            for flag, i in enumerate(buffers if flagged else (), len(signature.outputs)):
+            for flag, i in enumerate(buffers if flagged else (), _first_flag(function)):
                 siblings = tuple(j for j in buffers if j != i)
                 results[i] = Result(None, flag, arguments, siblings, foreign=True)
             nothing = [Access.NONE] * len(signature.inputs)
@@ -173,6 +174,14 @@ class ModulePlan:
         return plan
 
 
+def _first_flag(function: func.FuncOp) -> int:
+    """Where `Returns.FLAGGED` puts the flags: over those of an earlier run, or else at the end."""
+    outputs = function.function_type.outputs.data
+    first = len(outputs) - sum(type(type_) in BUFFER_TYPES for type_ in outputs)
+    has_flags = MARK in function.attributes and all(type_ == i1 for type_ in outputs[first:])
+    return first if has_flags else len(outputs)
+
+
 def _is_never_owned(result: Root) -> bool:
     sources = [flow.source for flow in result.sources]
     return all(root.foreign and not root.tracked and not root.group.escape for root in sources)
@@ -218,7 +227,7 @@ def _results(plan: Plan) -> dict[int, Result]:
 
     results: dict[int, Result] = {}
     index = {root: i for i, root in roots.items()}
-    flag = len(outputs)
+    flag = _first_flag(scan.function) if plan.returns is Returns.FLAGGED else len(outputs)
     for i in buffers:
         result = Result()
         if root := roots.get(i):

@@ -12,7 +12,10 @@ from xdsl_bufferization.interfaces.control import Jump
 from xdsl_bufferization.interfaces.data import Access
 
 MARK = "ownership"
-"""The attribute on the ops that act on a flag. It tells a second run that their work is done."""
+"""The attribute on the ops that act on a flag. It tells a second run that their work is done.
+
+On a function, it says that the last results are flags, one for each buffer result.
+"""
 
 
 class Kind(Enum):
@@ -183,7 +186,7 @@ class Result(NamedTuple):
     owned: bool | None = True
     """`None` if the result's flag says so or, without a flag, if no sibling has its pointer."""
     flag: int | None = None
-    """The `i1` result that is added for it."""
+    """The `i1` result that says whether the caller owns it."""
     arguments: tuple[int, ...] = ()
     siblings: tuple[int, ...] = ()
     """The arguments and the other results that it may borrow from."""

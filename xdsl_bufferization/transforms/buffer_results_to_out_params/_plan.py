@@ -7,10 +7,11 @@ Any other result becomes one more buffer than the program had, and so needs one 
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.aliases import Aliases, BufferUse, Group, ModuleAliases
 from xdsl_bufferization.analysis.call_graph import CallGraph, has_body, is_public
@@ -25,6 +26,10 @@ from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.transforms.buffer_results_to_out_params._callers import (
     Destination,
     can_allocate,
+)
+from xdsl_bufferization.transforms.buffer_results_to_out_params._other_names import (
+    OtherNames,
+    is_known,
 )
 from xdsl_bufferization.transforms.signatures import buffer_returning, can_cast
 
@@ -55,6 +60,7 @@ class _Caller:
         self._aliases = self._fates.aliases
         self.passed_on = self._fates.reaching(_passes_on)
         """The buffers that may be freed, kept or returned."""
+        self.returned = self._fates.reaching(lambda use: type(use.op) is func.ReturnOp)
         self._blocks: dict[Block, list[Operation]] = {}
         self._last_write: dict[Group, int] = {}
 
@@ -68,10 +74,14 @@ class _Caller:
         after = bisect_right(ops, self._fates.last_needed(result), key=position.__getitem__)
         return ops[after] if after < len(ops) else None
 
+    def last_needed(self, result: SSAValue) -> int:
+        is_kept = result in self.passed_on or result in self._fates.carried
+        return self._aliases.order.last if is_kept else self._fates.last_needed(result)
+
     def is_written_later(self, result: SSAValue) -> bool:
         """Whether it, or what it may alias, is written after the call."""
         if (group := self._aliases.group(result)) not in self._last_write:
-            writes = (use.position for use in group.uses if _is_known(Access.WRITE, use.access))
+            writes = (use.position for use in group.uses if is_known(Access.WRITE, use.access))
             self._last_write[group] = max(writes, default=0)
         is_later = self._last_write[group] > self._aliases.order.defined_at(result)
         return is_later or (self._last_write[group] > 0 and result in self._fates.carried)
@@ -79,11 +89,6 @@ class _Caller:
 
 def _passes_on(use: BufferUse) -> bool:
     return bool(use.access & _KEEPS) or type(use.op) is func.ReturnOp
-
-
-def _is_known(wanted: Access, access: Access) -> bool:
-    """Whether it is done for certain, and not just because unknown code may do anything."""
-    return wanted in access and Access.ANY not in access
 
 
 def _without_casts(value: SSAValue) -> SSAValue:
@@ -130,21 +135,30 @@ class Plan:
         self._formulas: SizeFormulas | None = None
         bodies = [self._module.of(scope) for scope in calls.scopes if has_body(scope)]
         groups = [group for aliases in bodies for group in aliases.groups]
-        self._frees = any(_is_known(Access.FREE, use.access) for g in groups for use in g.uses)
+        self._frees = any(is_known(Access.FREE, use.access) for g in groups for use in g.uses)
         # In a program that plainly waits for deallocation, frees would only hinder hoisting.
         self._adds_frees = self._frees or not any(map(_is_lost, groups))
-        for function in functions:
+        self._converted: set[Operation] = set(functions)
+        # Callers come first, since one that keeps its results needs the very buffers it returns.
+        for function in reversed(functions):
             try:
                 self.conversions.append(self._convert(function))
             except _MustStay as reason:
+                self._converted.remove(function)
                 self.warnings.append(f"warning: {describe(function)} keeps its results: {reason}")
+        self.conversions.reverse()
+        self.warnings.reverse()
+
+    @cached_property
+    def _other_names(self) -> OtherNames:
+        return OtherNames(self._module)
 
     def _convert(self, function: func.FuncOp) -> Conversion:
         conversion = Conversion(function, _ranked_results(function))
         aliases, returned = self._module.of(function), self._origins.returned[function]
         origins = {index: returned.get(index, Origin(new=True)) for index in conversion.results}
         for group in aliases.groups:
-            stored = any(_is_known(Access.CAPTURE, use.access) for use in group.uses)
+            stored = any(is_known(Access.CAPTURE, use.access) for use in group.uses)
             if stored and (new := [i for i in group.results if i in origins and origins[i].new]):
                 raise _MustStay(f"result {new[0]} is also stored in another buffer")
         if self._frees and is_public(function):
@@ -177,7 +191,7 @@ class Plan:
                     raise _MustStay(f"result {index} is unranked, and may alias another")
                 continue
             end = caller.end_of_use(result)
-            shows = origin.borrowed and caller.is_written_later(result)
+            shows = origin.borrowed and self._may_change(result, origin, caller)
             if end is not None and not shows:
                 if self._adds_frees and (is_owned or not origin.always_new):
                     plan.free_before[result] = end
@@ -194,6 +208,16 @@ class Plan:
                 raise _MustStay(f"result {index} shows memory that a caller goes on to write")
             elif self._frees and not (origin.always_new and (is_one or result in caller.passed_on)):
                 raise _MustStay(f"a caller hands on result {index} and may not own it")
+
+    def _may_change(self, result: OpResult, origin: Origin, caller: _Caller) -> bool:
+        """Whether the memory that it shows may be written while a copy of it is in use."""
+        scope = self._calls.caller[result.op]
+        is_handed_up = scope not in self._converted and bool(self._calls.calls_to[scope])
+        return (
+            caller.is_written_later(result)
+            or (is_handed_up and result in caller.returned)
+            or self._other_names.may_write(result, origin, caller.last_needed(result))
+        )
 
     def _destination(self, function: func.FuncOp, index: int, origin: Origin) -> Destination:
         type_, call = function.function_type.outputs.data[index], self._calls.calls_to[function][0]

@@ -41,6 +41,7 @@ class FunctionRewrite:
         self._taken: dict[Operation, dict[int, Root]] = {}
         self._edges: list[tuple[Edge, list[Root]]] = []
         self._stale_frees: list[Operation] = []
+        self._stale_flags: list[SSAValue] = []
         self._needs_flag: set[Flow] = set()
         self._flagged_groups: set[Group] = set()
 
@@ -74,6 +75,7 @@ class FunctionRewrite:
         for op in self._stale_frees:
             self._editor.changed = True
             erase_free(op, erase)
+        erase_unused(self._stale_flags, erase)
 
     def _list_returned_flags(self) -> None:
         plan = self._plan
@@ -221,6 +223,9 @@ class FunctionRewrite:
         for i, flag in flags.items():
             if self._plan.returns.clones:
                 values[i] = self._editor.clone_unless(builder, values[i], flag)
+            elif (place := cast(int, self._plan.convention.results[i].flag)) < len(values):
+                self._stale_flags.append(values[place])
+                values[place] = builder.value(flag)
             else:
                 values.append(builder.value(flag))
         if flags:

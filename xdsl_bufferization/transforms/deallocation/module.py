@@ -8,9 +8,12 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, Modul
 from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
-from xdsl_bufferization.analysis.ownership.consumed_arguments import frees_for_callers
+from xdsl_bufferization.analysis.ownership.consumed_arguments import (
+    doubtful_calls,
+    frees_for_callers,
+)
 from xdsl_bufferization.analysis.ownership.conventions import ModulePlan, Plan, Returns
-from xdsl_bufferization.analysis.ownership.graph import OWNERS
+from xdsl_bufferization.analysis.ownership.graph import MARK, OWNERS
 from xdsl_bufferization.compat.errors import describe, op_name
 from xdsl_bufferization.compat.ir_tree import ops_by_block
 from xdsl_bufferization.compat.raw_ir import operands_of
@@ -20,6 +23,7 @@ from xdsl_bufferization.transforms.buffer_deallocation_simplification import Sim
 from xdsl_bufferization.transforms.bufferization_lower_deallocations import LowerDealloc
 from xdsl_bufferization.transforms.carried_values import add_receivers
 from xdsl_bufferization.transforms.convert_bufferization_to_memref import LowerClone
+from xdsl_bufferization.transforms.deallocation.builder import mark
 from xdsl_bufferization.transforms.deallocation.editor import Editor
 from xdsl_bufferization.transforms.deallocation.function import FunctionRewrite, erase_free
 from xdsl_bufferization.transforms.expand_realloc import ExpandRealloc
@@ -49,6 +53,9 @@ def insert_frees(
         for free in frees:
             erase_free(free, erase)
         editor.changed, plans = True, ModulePlan(module, external, internal)
+    for step in doubtful_calls(plans):
+        problem = "is left to free a buffer, and its callee may not do so on every path"
+        print(f"warning: {describe(step.op)} {problem}", file=sys.stderr)
     for function, plan in plans.plans.items():
         _warn_of_leaks(plan)
         editor.changed |= _add_flag_results(plan, plans.calls.calls_to[function])
@@ -100,10 +107,15 @@ def _warn_of_leaks(plan: Plan) -> None:
 
 
 def _add_flag_results(plan: Plan, calls: Sequence[Operation]) -> bool:
-    flags = [i1 for result in plan.convention.results.values() if result.flag is not None]
+    function, signature = plan.scan.function, plan.scan.function.function_type
+    places = [result.flag for result in plan.convention.results.values()]
+    flags = [i1 for place in places if place is not None and place >= len(signature.outputs)]
     if not flags:
         return False
-    function, signature = plan.scan.function, plan.scan.function.function_type
+    if plan.returns is Returns.FLAGGED:
+        mark(function)
+    else:
+        function.attributes.pop(MARK, None)
     outputs = [*signature.outputs, *flags]
     function.function_type = FunctionType.from_lists(signature.inputs.data, outputs)
     for call in calls:
