@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from xdsl.dialects.builtin import bf16
 
+from xdsl_bufferization.checker import Fault
+from xdsl_bufferization.checker.values import format_of
 from xdsl_bufferization.tools.check_buffers import Run, check_buffers
 
 CONSTANTS = """
@@ -286,3 +289,32 @@ def test_printing_changes_nothing():
     body = """printf.print_format "{} {}", %nine : i32, %m : memref<4xi32>
               %r = arith.addi %nine, %nine : i32"""
     assert run(body, "i32").results == (18,)
+
+
+def test_bf16_rounds_as_xdsl_does():
+    numbers = np.random.default_rng(0).integers(2**32, size=500, dtype=np.uint32).view(np.float32)
+    ties = [1 + 2**-8, 1 + 3 * 2**-8, -0.0, np.inf, 3.4e38]
+    numbers = np.append(numbers[~np.isnan(numbers)], np.float32(ties))
+    stored = format_of(bf16).encode(numbers)
+    assert stored.tobytes() == bf16.pack(numbers.tolist())
+    assert format_of(bf16).decode(stored).tolist() == list(bf16.iter_unpack(stored.tobytes()))
+
+
+@pytest.mark.parametrize(("type_", "number"), [("ui8", 200), ("ui4", 15), ("si8", -56)])
+def test_a_result_has_the_sign_that_its_type_says(type_: str, number: int):
+    body = f"%r = arith.constant dense<{number}> : tensor<1x{type_}>"
+    assert run(body, f"tensor<1x{type_}>").results[0].tolist() == [number]
+
+
+def test_assertions_in_a_body_cost_no_step_for_each_element():
+    text = """func.func @main(%a: tensor<1000xi32>, %end: i32) -> tensor<1000xi32> {
+      %r = linalg.map ins(%a : tensor<1000xi32>) outs(%a : tensor<1000xi32>) (%x: i32, %y: i32) {
+        %fits = arith.cmpi slt, %x, %end : i32
+        cf.assert %fits, "too large"
+        linalg.yield %x : i32
+      }
+      func.return %r : tensor<1000xi32>
+    }"""
+    check_buffers(text, args="_, 4", max_steps=100)
+    with pytest.raises(Fault, match="fails: too large"):
+        check_buffers(text, args="_, 3", max_steps=100)

@@ -137,3 +137,8 @@ def test_buffer_alignment_with_an_allocator_that_has_its_own_constructor():
     seen, module = [], read(SWAPS)
     OneShotBufferizePass(buffer_alignment=16, allocator=Pool(seen)).apply(context(), module)
     assert seen == ["memref<3x3xi32>"] * write(module).count("alignment = 16") != []
+
+
+def test_a_model_class_in_place_of_an_instance_is_refused_at_once():
+    with pytest.raises(TypeError, match=r"write DestinationModel\(\)"):
+        register_model("user.any", DestinationModel)

@@ -18,6 +18,7 @@ from xdsl_bufferization.checker.values import (
     TAINT,
     Array,
     Data,
+    as_numbers,
     check_same_shape,
     dtype_of,
     element_type,
@@ -44,9 +45,8 @@ class Execution:
         """The elements of a scalar, vector, tensor or buffer, as an array of your own."""
         data = read(self._machine, value)
         self._taint = self._taint or data.origin
-        if data.values.dtype != bool and (type_ := self._types.get(id(value))):
-            return np.array(format_of(element_type(type_)).decode(data.values))
-        return np.array(data.values)
+        type_ = self._types.get(id(value))
+        return as_numbers(data, type_) if type_ else np.array(data.values)
 
     def write(self, destination: Any, elements: ArrayLike) -> Any:
         """Overwrites a buffer and gives None. For a tensor, gives the new tensor."""

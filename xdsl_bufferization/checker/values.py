@@ -127,7 +127,9 @@ def format_of(element: Attribute) -> Format:
             return _native(np.float32)
         case builtin.Float64Type():
             return _native(np.float64)
-        case builtin.BFloat16Type() | builtin.ReducedPrecisionFloatType():
+        case builtin.BFloat16Type():
+            return Format(np.dtype(np.uint16), 16, _from_bfloat, _to_bfloat)
+        case builtin.ReducedPrecisionFloatType():
             return _packed_float(element)
         case builtin.ComplexType():
             part = format_of(cast(Any, element).element_type)
@@ -170,6 +172,18 @@ def _integer(bits: int) -> Format:
     return Format(wide.dtype, bits, wide.decode, lambda a: wide.encode(a) << spare >> spare)
 
 
+def _from_bfloat(bits: Array) -> Array:
+    """A `bf16` is the upper half of an `f32`."""
+    return (bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
+
+
+def _to_bfloat(numbers: Array) -> Array:
+    """Rounds to the nearest, and a tie to the even one."""
+    bits = numbers.astype(np.float32).view(np.uint32).astype(np.int64)
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return np.where(np.isnan(numbers), 0x7FC0, rounded).astype(np.uint16)
+
+
 def _packed_float(type_: Any) -> Format:
     """A float that NumPy lacks is stored as its bits, and xDSL does the rounding."""
     dtype = np.dtype(f"uint{8 * type_.compile_time_size}")
@@ -182,6 +196,17 @@ def _packed_float(type_: Any) -> Format:
         return np.frombuffer(packed, dtype).reshape(numbers.shape)
 
     return Format(dtype, type_.bitwidth, decode, encode)
+
+
+def as_numbers(data: Data, type_: Attribute) -> Array:
+    """A copy for users: Booleans for `i1`, and signed integers unless the type says `ui`."""
+    element = element_type(type_)
+    if data.values.dtype == bool:
+        return np.array(data.values)
+    numbers = np.array(format_of(element).decode(data.values))
+    if getattr(element, "signedness", None) == builtin.SignednessAttr(builtin.Signedness.UNSIGNED):
+        return np.array(numbers.view(f"u{numbers.itemsize}") & (2 ** _integer_bits(element) - 1))
+    return numbers
 
 
 def constant(attribute: Any) -> Data:

@@ -21,6 +21,8 @@ def register_model(op: type[Operation] | str, model: Model) -> None:
 
     It replaces any earlier model of that op, the package's own too.
     """
+    if isinstance(model, type):
+        raise TypeError(f"register_model takes an instance: write {model.__name__}()")
     _users[op] = model
     _resolved.clear()
 

@@ -12,7 +12,7 @@ from xdsl_bufferization.checker.values import Array, Data, dtype_of, merged
 _ARITHMETIC = ("arith.", "math.", "complex.")
 _TAKE_ARRAYS = {
     *("linalg.index", "linalg.yield", "tensor.yield", "tensor.extract", "memref.load"),
-    *("affine.apply", "affine.min", "affine.max"),
+    *("affine.apply", "affine.min", "affine.max", "cf.assert"),
 }
 
 

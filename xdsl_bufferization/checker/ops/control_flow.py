@@ -28,7 +28,7 @@ def _call_indirect(machine: Machine, op: Operation, operands: list[Any]) -> Sequ
 
 @runs("cf.assert")
 def _assert(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    if not machine.defined(operands[0]):
+    if not machine.defined(operands[0]).all():
         raise Fault(FaultKind.ASSERTION, f"fails: {attribute(op, 'msg').data}")
     return ()
 

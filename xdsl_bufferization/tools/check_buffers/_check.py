@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
 from xdsl.ir import Operation
@@ -22,7 +21,7 @@ from xdsl_bufferization.checker import CannotCheck, Fault, FaultKind
 from xdsl_bufferization.checker.comparison import Baseline, Guarantees
 from xdsl_bufferization.checker.machine import Limits
 from xdsl_bufferization.checker.observation import Observation
-from xdsl_bufferization.checker.values import Data, element_type, format_of
+from xdsl_bufferization.checker.values import Data, as_numbers
 from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.nesting import room_to_recurse
 from xdsl_bufferization.compat.parser import decode
@@ -124,9 +123,7 @@ def _noting(when: str, args: str) -> Generator[None]:
 def _numbers(value: Any, type_: Any) -> Any:
     if not isinstance(value, Data):
         return None
-    is_plain = value.values.dtype.kind != "u"
-    decoded = value.values if is_plain else format_of(element_type(type_)).decode(value.values)
-    return np.array(decoded)[()]
+    return as_numbers(value, type_)[()]
 
 
 def _run(baseline: Baseline, seen: Observation) -> Run:
