@@ -53,6 +53,64 @@ def test_only_the_slice_that_is_read_later_is_copied():
     assert costs(main("%t: T8, %x: f32, %i: index", "f32, f32", body), "_, 1, 3") == (1, 8)
 
 
+LOOPS_OVER_T = {
+    "for": """%u = scf.for %k = %c0 to %c4 step %c1 iter_args(%a = %t) -> T8 {
+        READ\n%b = tensor.insert %y into %a[%k] : T8\nscf.yield %b : T8 }""",
+    "forall": """%u = scf.forall (%k) in (4) shared_outs(%a = %t) -> T8 {
+        READ\n%own = tensor.extract_slice %a[%k] [1] [1] : T8 to T1
+        %b = tensor.insert %y into %own[%c0] : T1
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %b into %a[%k] [1] [1] : T1 into T8 } }""",
+    "branches": """cf.br ^loop(%c0, %t : index, T8)
+        ^loop(%k: index, %a: T8): READ\n%u = tensor.insert %y into %a[%k] : T8
+        %next = arith.addi %k, %c1 : index\n%more = arith.cmpi slt, %next, %c4 : index
+        cf.cond_br %more, ^loop(%next, %u : index, T8), ^end\n^end:""",
+}
+
+
+@pytest.mark.parametrize("loop", LOOPS_OVER_T)
+@pytest.mark.parametrize(
+    "read",
+    [
+        "%x = tensor.extract %s[%c1] : T2",
+        "%v = tensor.extract_slice %s[1] [1] [1] : T2 to T1\n%x = tensor.extract %v[%c0] : T1",
+    ],
+    ids=["directly", "through a view"],
+)
+def test_only_the_slice_that_an_updating_loop_reads_is_copied(loop, read):
+    loop = LOOPS_OVER_T[loop].replace("READ", f"{read}\n%y = arith.addf %x, %x : f32")
+    body = f"%s = tensor.extract_slice %t[1] [2] [1] : T8 to T2\n{loop}\n{READ} return %r : f32"
+    text = main("%t: T8, %i: index", "f32", body)
+    assert costs(text, "_, 3") == costs(text, "_, 3", "bufferize") == (1, 8)
+
+
+def test_only_the_slice_that_is_read_after_an_updating_branch_is_copied():
+    body = f"""%s = tensor.extract_slice %t[2] [2] [1] : T8 to T2
+        %u = scf.if %c -> T8 {{ %b = tensor.insert %x into %t[%i] : T8\nscf.yield %b : T8
+        }} else {{ scf.yield %t : T8 }}\n{READ}
+        %old = tensor.extract %s[%c1] : T2
+        return %r, %old : f32, f32"""
+    text = main("%t: T8, %x: f32, %i: index, %c: i1", "f32, f32", body)
+    assert costs(text, "_, 1, 3, true") == (1, 8)
+
+
+def test_a_row_and_a_column_are_less_than_a_dynamic_matrix():
+    body = """%row = tensor.extract_slice %t[0, 0] [1, %n] [1, 1] : T?x? to T1x?
+        %column = tensor.extract_slice %t[0, 0] [%n, 1] [1, 1] : T?x? to T?x1
+        %u = linalg.matmul ins(%column, %row : T?x1, T1x?) outs(%t : T?x?) -> T?x?
+        return %u : T?x?"""
+    assert costs(main("%t: T?x?, %n: index", "T?x?", body), "5x5, 5") == (2, 40)
+
+
+def test_a_part_whose_old_value_is_needed_is_still_updated_where_it_lies():
+    body = f"""%s = tensor.extract_slice %t[2] [2] [1] : T8 to T2
+        %new = linalg.add ins(%s, %s : T2, T2) outs(%s : T2) -> T2
+        %u = tensor.insert_slice %new into %t[2] [2] [1] : T2 into T8\n{READ}
+        %old = tensor.extract %s[%c1] : T2
+        return %r, %old : f32, f32"""
+    assert costs(main("%t: T8, %i: index", "f32, f32", body), "_, 3") == (1, 8)
+
+
 def test_only_the_part_of_an_update_that_is_used_is_copied():
     body = """%u = tensor.insert %x into %t[%i] : T8
         %s = tensor.extract_slice %u[2] [2] [1] : T8 to T2

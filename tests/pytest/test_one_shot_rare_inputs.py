@@ -132,3 +132,21 @@ def test_a_read_within_or_after_a_wide_switch_still_counts(within):
         body = f"{index_switch()} {read} memref.store %e, %m[%c0] : M4\n"
     text = main("%t: T4, %x: f32, %k: index, %m: M4", "T4", f"{body} return %u : T4")
     assert costs(text, "_, 7.0, 0, _") == (1, 16)
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        """scf.forall (%k) in (1) shared_outs(%a = %t) -> T4 { scf.forall.in_parallel {
+            tensor.parallel_insert_slice %f into %a[0] [4] [1] : T4 into T4 } }""",
+        """vector.mask %m { vector.transfer_write %v, %f[%c0] : vector<4xf32>, T4 }
+            : vector<4xi1> -> T4""",
+    ],
+    ids=["in_parallel", "mask"],
+)
+def test_no_conversion_is_put_in_a_region_that_takes_one_kind_of_op(user):
+    body = f"""%m = vector.create_mask %c2 : vector<4xi1>
+        %v = arith.constant dense<3.0> : vector<4xf32>
+        %f = linalg.fill ins(%x : f32) outs(%t : T4) -> T4\n%u = {user}\nreturn %u : T4"""
+    text = main("%t: T4, %x: f32", "T4", body)
+    assert costs(text, "_, 1", "one-shot-bufferize{dialect-filter=linalg}") == (1, 0)

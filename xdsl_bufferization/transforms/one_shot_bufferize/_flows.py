@@ -241,7 +241,7 @@ class Flows:
         tensors = self.tensors
         self._carried[block] = []
         for shared, slot in zip(op.shared_outputs, self._outputs(op), strict=True):
-            initial = tensors.operand(*slot)
+            initial = self.plan.held[operands_of(op)[slot[1]]]
             output = separate(self._carried_type(shared, [slot]), tensors.position)
             self._carried[block].append(output)
             self.on_credit.add(output.place.root)

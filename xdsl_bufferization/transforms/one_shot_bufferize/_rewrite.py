@@ -128,7 +128,7 @@ class Rewrite:
         key = (self._buffers[value], user.parent)
         if (known := self._tensors.get(key)) is None or known.type != value.type:
             op = bufferization.ToTensorOp.create(operands=key[:1], result_types=[value.type])
-            known = self._tensors[key] = self._builder(user).insert(op).results[0]
+            known = self._tensors[key] = self._made(user).insert(op).results[0]
         return known
 
     def _operands(self, op: Operation) -> list[SSAValue]:

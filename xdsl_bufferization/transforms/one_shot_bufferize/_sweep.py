@@ -60,7 +60,7 @@ class Sweep:
         self.tensors = Tensors(program, self._accesses)
         self.flows = Flows(self.tensors, guesses.carried_types, guesses.attempts > 2)
         self.borders = Borders(self.tensors, guesses.copied_inputs)
-        self._summary_of, self._widen = summary_of, widen
+        self._summary_of, self._widen, self._guesses = summary_of, widen, guesses
 
     def run(self) -> bool:
         tensors, models, jumps = self.tensors, self.program.models, self.program.jumps
@@ -79,7 +79,12 @@ class Sweep:
                     self.flows.enter_forall(node, owner)
                 else:
                     self.borders.define_unknown(node.args, cast(Operation, owner))
-        return self.borders.inputs_stay_unchanged() and not self.flows.must_repeat
+        holds = self.borders.inputs_stay_unchanged() and not self.flows.must_repeat
+        if tensors.missed_rescues and self._guesses.attempts == 1:
+            # Only once, which keeps the number of attempts small.
+            self._guesses.rescues = tensors.missed_rescues
+            return False
+        return holds
 
     def _accesses(self, op: Operation) -> Sequence[Access]:
         """Here a value that is handed on is read, and a loop's initial value may be written."""
@@ -110,6 +115,8 @@ class Sweep:
                     raise BufferizationError.at(op, "uses a tensor that is not defined before it.")
                 if tensors.spoiled and (cause := tensors.spoiled.get((op, index))):
                     tensors.move((op, index), cause)
+        for value, cause in self._guesses.rescues.get(op, {}).items():
+            tensors.rescue(op, value, cause)
         if model is None:
             self.borders.visit_unknown(op)
         elif isinstance(model, DestinationModel):
@@ -289,6 +296,7 @@ class Guesses:
         self.attempts = 0
         self.carried_types: dict[SSAValue, BufferType] = {}
         self.copied_inputs: set[Operation] = set()
+        self.rescues: dict[Operation, dict[SSAValue, Cause]] = {}
 
 
 def _splat_of(constant: Operation) -> Recipe | None:
@@ -296,8 +304,7 @@ def _splat_of(constant: Operation) -> Recipe | None:
     if not isinstance(value, DenseIntOrFPElementsAttr):
         return None
     elements = cast(DenseIntOrFPElementsAttr, value)
-    data, count = elements.data.data, len(elements)
-    if not count or data != data[: len(data) // count] * count:
+    if not len(elements) or not elements.is_splat():
         return None
     # An `arith.constant` gives no scalar of these types.
     element = elements.get_element_type()

@@ -4,9 +4,13 @@ Invariant: when a tensor is defined, all its reads, also those through views, ar
 pool of its memory with the last position at which they can happen. So a write is safe if no
 read at or after its position overlaps it. A pool drops the reads that the sweep has passed, and
 a write looks at a bounded number of the others, so the whole sweep is linear.
+
+Where a read is in the way, either the destination *moves* to a new buffer, or the smaller tensor
+that is read is *rescued* into one.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import cast
 
@@ -14,10 +18,12 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_bufferization.analysis.control_flow import successors
 from xdsl_bufferization.compat.errors import BufferizationError
+from xdsl_bufferization.compat.ir_tree import ancestor_in, block_of
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import tensor
 from xdsl_bufferization.interfaces import Access, BufferType, DestinationModel, ViewModel
 from xdsl_bufferization.interfaces.types import product
+from xdsl_bufferization.models.tensor import InsertSliceModel
 from xdsl_bufferization.models.views import CastModel
 from xdsl_bufferization.transforms.one_shot_bufferize._memory import (
     UNDEFINED,
@@ -33,6 +39,7 @@ from xdsl_bufferization.transforms.one_shot_bufferize._program import Program
 _MOST_READS = 64
 """A write gives up, and copies, rather than look at more pending reads than this."""
 _MOST_RESCUES = 8
+"""How many tensors are rescued for one write, and through how many views each is looked for."""
 
 
 class Tensors:
@@ -49,6 +56,8 @@ class Tensors:
         """Destinations ahead of the sweep whose memory was taken, and that must be made again."""
         self.settled: set[Slot] = set()
         """Destinations that had to be in place, and for which the way is clear."""
+        self.missed_rescues: dict[Operation, dict[SSAValue, Cause]] = {}
+        """Tensors that had better been copied away before an op which the sweep has passed."""
         name = getattr(program.scope.properties.get("sym_name"), "data", None)
         self.always_copy = (
             self.options.copy_before_write or name in self.options.unanalyzed_functions
@@ -204,16 +213,16 @@ class Tensors:
             if read.can_remake and ahead and (insist or held.place.base.parent is not None):
                 # What is undefined may as well hold the part that is written now.
                 remade += [read] * (insist or read.held.recipe is not UNDEFINED)
-            elif at is None and self._can_rescue(op, held, read, insist):
-                blockers.append(read)
+            elif self._can_rescue(op, held, whole := self._through_source(op, read), insist):
+                blockers.append(whole)
             else:
                 return Cause(slot, read=read)
-        if blockers and not (insist or self._is_cheaper_to_rescue(slot, held, blockers)):
-            return Cause(slot, read=blockers[0])
+        if blockers:
+            pays = insist or self._is_cheaper_to_rescue(slot, held, blockers)
+            if not (pays and self._rescue_all(slot, blockers, is_loop=at is not None)):
+                return Cause(slot, read=blockers[0])
         for read in remade:
             self.spoiled[read.op, read.index] = Cause(slot, read=read)
-        for read in blockers:
-            self._rescue(op, read, Cause(slot, read=read))
         return None
 
     def _horizon(self, op: Operation, pool: Pool) -> int:
@@ -267,16 +276,27 @@ class Tensors:
         later = self.order.position[read.op] > self.order.position[op]
         return not (later and self.order.are_exclusive(op, read.op))
 
+    def _through_source(self, op: Operation, read: Read) -> Read:
+        """A read of a view that is taken after `op`, as one of the tensor that it is taken from."""
+        value = read.value
+        for _ in range(_MOST_RESCUES):
+            view = cast(Operation, value.owner)
+            is_view = isinstance(self.program.models.get(view), ViewModel)
+            if not is_view or self.order.position[view] < self.order.position[op]:
+                break
+            value = operands_of(view)[0]
+        return (
+            read if value is read.value else replace(read, value=value, held=self.plan.held[value])
+        )
+
     def _can_rescue(self, op: Operation, held: Held, read: Read, insist: bool) -> bool:
         """Whether the tensor that `read` needs could be copied away before `op`."""
         if read.pinned or not read.held.type.ranked:
             return False
         if read.op is op:
             return Access.WRITE not in self.accesses(op)[read.index]
-        owner = read.value.owner
-        home = owner if isinstance(owner, Block) else owner.parent
         defined = self.order.defined_at(read.value) < self.order.position[op]
-        return home is op.parent and defined and (insist or read.held.place is not held.place)
+        return defined and (insist or read.held.place is not held.place)
 
     def _is_cheaper_to_rescue(self, slot: Slot, held: Held, blockers: list[Read]) -> bool:
         op, index = slot
@@ -288,26 +308,56 @@ class Tensors:
         if None not in sizes:
             whole, *parts = cast(list[int], sizes)
             return sum(parts) < whole
-        return len(rescued) == 1 and all(
-            one.place.base is not held.place.base and one.place.is_within(held.place.base)
+        # Several parts are taken to be less than the whole if they grow in fewer dimensions.
+        return all(
+            one.place.base is not held.place.base
+            and one.place.is_within(held.place.base)
+            and (len(rescued) == 1 or one.type.shape.count(None) < held.type.shape.count(None))
             for one in rescued
         )
 
-    def _rescue(self, op: Operation, read: Read, cause: Cause) -> None:
-        if read.op is op:
-            self.move((op, read.index), cause)
-        elif self.plan.held[read.value] is read.held:
-            new_type = read.held.type.with_identity_layout()
-            self.plan.rescues.setdefault(op, {})[read.value] = Move(
-                new_type, read.held.recipe, cause
-            )
-            # The op itself still sees the old buffer.
-            for index, value in enumerate(operands_of(op)):
-                if value is read.value:
-                    self.seen_as.setdefault((op, index), read.held)
-            self.position += 1
-            self.define(read.value, separate(new_type, self.order.position[op]))
-            self.position -= 1
+    def _rescue_all(self, slot: Slot, blockers: list[Read], is_loop: bool) -> bool:
+        """Fails if it is too late: the write is a loop, or lies deeper than a tensor to rescue."""
+        op = slot[0]
+        if is_loop or any(r.op is not op and block_of(r.value) is not op.parent for r in blockers):
+            for read in blockers:
+                anchor = ancestor_in(block_of(read.value), op)
+                if anchor and anchor in self.program.models:
+                    self._miss(anchor, slot, read)
+            return False
+        for read in blockers:
+            if read.op is op:
+                self.move((op, read.index), Cause(slot, read=read))
+                continue
+            self.rescue(op, read.value, Cause(slot, read=read))
+            # With the way clear earlier, an inserted value can be computed in its place.
+            if (maker := self._maker_of_inserted(op)) and self.order.is_available(
+                read.value, maker
+            ):
+                self._miss(maker, slot, read)
+        return True
+
+    def _miss(self, anchor: Operation, slot: Slot, read: Read) -> None:
+        self.missed_rescues.setdefault(anchor, {})[read.value] = Cause(slot, read=read)
+
+    def _maker_of_inserted(self, op: Operation) -> Operation | None:
+        models, maker = self.program.models, cast(Operation, operands_of(op)[0].owner)
+        fits = isinstance(models[op], InsertSliceModel) and maker.parent is op.parent
+        return maker if fits and isinstance(models.get(maker), DestinationModel) else None
+
+    def rescue(self, op: Operation, value: SSAValue, cause: Cause) -> None:
+        """Gives `value` a new buffer for good, right before `op`."""
+        rescues, old = self.plan.rescues.setdefault(op, {}), self.plan.held[value]
+        if value in rescues:
+            return
+        rescues[value] = Move(old.type.with_identity_layout(), old.recipe, cause)
+        # The op itself still sees the old buffer.
+        for use in value.uses:
+            if use.operation is op:
+                self.seen_as.setdefault((op, use.index), old)
+        self.position += 1
+        self.define(value, separate(rescues[value].type, self.order.position[op]))
+        self.position -= 1
 
 
 def _view(op: Operation, model: ViewModel, source: Held) -> Held | None:
