@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufferization.compat.raw_ir import operands_of
@@ -18,6 +19,16 @@ from xdsl_bufferization.interfaces.data import (
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.slices import Index, Slice
 from xdsl_bufferization.models.tensor import InsertSliceModel
+
+
+def argument_attribute(function: Operation | None, index: int, name: str) -> Attribute | None:
+    lists = function and function.properties.get("arg_attrs")
+    return cast(ArrayAttr[DictionaryAttr], lists).data[index].data.get(name) if lists else None
+
+
+def is_writable(function: Operation | None, index: int) -> bool:
+    writable = argument_attribute(function, index, "bufferization.writable")
+    return not isinstance(writable, IntegerAttr) or writable.value.data != 0
 
 
 class AllocTensorModel(NewTensorModel):

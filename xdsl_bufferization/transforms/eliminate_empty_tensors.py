@@ -13,7 +13,7 @@ from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator, is_side_effect_free
 
@@ -21,14 +21,15 @@ from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
 from xdsl_bufferization.analysis.order import ProgramOrder
 from xdsl_bufferization.analysis.sizes import never_fails
 from xdsl_bufferization.analysis.slices import are_disjoint, ranges_of
+from xdsl_bufferization.analysis.updates import Updates
+from xdsl_bufferization.compat.ir_tree import ancestor_in
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import arith, bufferization, func, scf, tensor
+from xdsl_bufferization.dialects import arith, bufferization, tensor
 from xdsl_bufferization.interfaces import (
     Access,
     BufferType,
     DestinationModel,
-    LoopModel,
     RegionModel,
     Slice,
     ViewModel,
@@ -37,9 +38,9 @@ from xdsl_bufferization.interfaces.builder import segment_sizes
 from xdsl_bufferization.interfaces.control import CallModel, exits
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import is_buffer, is_tensor
+from xdsl_bufferization.models.bufferization import is_writable
 from xdsl_bufferization.models.tensor import InsertSliceModel
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern, erase_unused
-from xdsl_bufferization.transforms.one_shot_bufferize._functions import is_writable
 
 __all__ = ["EliminateEmptyTensors", "EliminateEmptyTensorsPass"]
 
@@ -48,69 +49,8 @@ _MOST_STEPS = 32
 _MOVABLE = (arith.ConstantOp, tensor.DimOp, tensor.EmptyOp, tensor.ExtractSliceOp)
 
 
-class _Updates:
-    """Tells which operand a result is an updated form of. Both have the same shape."""
-
-    def __init__(self, calls: CallGraph) -> None:
-        self._calls = calls
-        self._known: dict[Operation, dict[int, int]] = {}
-
-    def of(self, result: OpResult, skip_calls: bool = False) -> int | None:
-        """`skip_calls` keeps the search out of further functions, so that it ends."""
-        op = result.op
-        if skip_calls and op in self._calls.callee:
-            return None
-        key = self._calls.callee.get(op, op)
-        if key not in self._known:
-            self._known[key] = self._find(key)
-        return self._known[key].get(result.index)
-
-    def _find(self, op: Operation) -> dict[int, int]:
-        model, operands = model_of(op), operands_of(op)
-        if isinstance(model, DestinationModel) and all(map(is_tensor, op.results)):
-            return dict(enumerate(i for i in model.destinations(op) if is_tensor(operands[i])))
-        if type(op) is tensor.CastOp:
-            return {0: 0}
-        if type(op) is scf.ForallOp:
-            return dict(enumerate(range(len(operands) - len(op.results), len(operands))))
-        if isinstance(op, func.FuncOp) and len(op.body.blocks) == 1:
-            slots: dict[SSAValue, int] = {value: i for i, value in enumerate(op.body.block.args)}
-            return self._passed_through(cast(Operation, op.body.block.last_op), 0, slots)
-        if isinstance(model, LoopModel) and not model.is_parallel(op):
-            jumps = model.jumps(op)
-            entry = next(jump for jump in jumps if jump.op is op and jump.target is not None)
-            leave = next((j for j in jumps if j.op is not op and j.target is None), None)
-            slots = {argument: i for i, argument in enumerate(entry.receivers, entry.first)}
-            found = self._passed_through(leave.op, leave.first, slots) if leave else {}
-            # A value that moves to another position, or through a second region, may change shape.
-            return {
-                i: k
-                for i, k in found.items()
-                if BufferType.of(op.results[i].type).is_static
-                or (len(op.regions) == 1 and k == entry.first + i)
-            }
-        return {}
-
-    def _passed_through(
-        self, end: Operation, first: int, slots: dict[SSAValue, int]
-    ) -> dict[int, int]:
-        """For each tensor that `end` hands on, the slot of the argument that it is an update of."""
-        found: dict[int, int] = {}
-        seen = set[SSAValue]()
-        for i, value in enumerate(operands_of(end)[first:]):
-            while is_tensor(value) and value not in seen:
-                seen.add(value)
-                if isinstance(value, BlockArgument) and value in slots:
-                    found[i] = slots[value]
-                if not isinstance(value, OpResult) or value.op.parent is not end.parent:
-                    break
-                if (index := self.of(value, skip_calls=True)) is not None:
-                    value = operands_of(value.op)[index]
-        return found
-
-
 class _Eliminator:
-    def __init__(self, scope: Operation, updates: _Updates) -> None:
+    def __init__(self, scope: Operation, updates: Updates) -> None:
         self.order = ProgramOrder(scope, with_unreachable=False)
         self._scope, self._updates = scope, updates
         self._claimed: dict[SSAValue, Operation] = {}
@@ -122,6 +62,7 @@ class _Eliminator:
         return self.operands.get(op) or operands_of(op)
 
     def visit(self, insertion: Operation) -> None:
+        """Plans to start the inserted value from its destination, and builds the views for that."""
         for user, index in self._starts(insertion):
             destination, *indices = self._operands(insertion)[1:]
             if is_tensor(destination):
@@ -226,22 +167,26 @@ class _Eliminator:
 
     def _hoist(self, values: Sequence[SSAValue], user: Operation) -> bool:
         """Moves up the ops that `user` needs to have all of `values`, if all of them can move."""
+        # Each op that moves, after those that it needs, with the op that it goes before.
         anchors: dict[Operation, Operation] = {}
 
-        def find(value: SSAValue, depth: int) -> bool:
-            if self.order.is_available(value, user) or (op := value.owner) in anchors:
-                return True
-            if not isinstance(op, Operation) or depth + len(anchors) > _MOST_STEPS:
+        def missing(needed: Sequence[SSAValue]) -> list[Operation | Block]:
+            late = (value.owner for value in needed if not self.order.is_available(value, user))
+            return [owner for owner in late if owner not in anchors]
+
+        pending = missing(values)[::-1]
+        while pending:
+            op = pending[-1]
+            if not isinstance(op, Operation) or len(pending) + len(anchors) > _MOST_STEPS:
                 return False
-            anchor = op.parent and op.parent.find_ancestor_op_in_block(user)
+            anchor = ancestor_in(op.parent, user)
             if anchor is None or not (type(op) in _MOVABLE or never_fails(op)):
                 return False
-            found = all(find(operand, depth + 1) for operand in operands_of(op))
-            anchors[op] = anchor
-            return found
-
-        if not all(find(value, 0) for value in values):
-            return False
+            if first := missing(operands_of(op)):
+                pending += reversed(first)
+            else:
+                anchors[op] = anchor
+                pending.pop()
         for op, anchor in anchors.items():
             op.detach()
             self._place(op, anchor)
@@ -291,7 +236,7 @@ class EliminateEmptyTensors(ModulePattern):
 
     def rewrite_module(self, module: ModuleOp, erase: Erase = Rewriter.erase_op) -> bool:
         calls, changed = CallGraph(module), False
-        updates = _Updates(calls)
+        updates = Updates(calls)
         for scope in filter(has_body, calls.scopes):
             eliminator = _Eliminator(scope, updates)
             # From the end, so that the destination of each insertion is final when it is used.

@@ -10,9 +10,7 @@ from typing import cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
-    DictionaryAttr,
     FunctionType,
-    IntegerAttr,
     MemRefLayoutAttr,
     MemRefType,
     StringAttr,
@@ -24,21 +22,12 @@ from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import func
 from xdsl_bufferization.interfaces import BufferType
 from xdsl_bufferization.interfaces.types import TENSOR_TYPES
+from xdsl_bufferization.models.bufferization import argument_attribute, is_writable
 from xdsl_bufferization.transforms.one_shot_bufferize._memory import Crowd, Held, Pool, separate
 from xdsl_bufferization.transforms.one_shot_bufferize._options import Options
 from xdsl_bufferization.transforms.one_shot_bufferize._plan import Plan, Sharing, Summary
 from xdsl_bufferization.transforms.one_shot_bufferize._program import Program
 from xdsl_bufferization.transforms.one_shot_bufferize._sweep import Guesses, Sweep
-
-
-def _argument_attribute(function: Operation | None, index: int, name: str) -> Attribute | None:
-    lists = function and function.properties.get("arg_attrs")
-    return cast(ArrayAttr[DictionaryAttr], lists).data[index].data.get(name) if lists else None
-
-
-def is_writable(function: Operation | None, index: int) -> bool:
-    writable = _argument_attribute(function, index, "bufferization.writable")
-    return not isinstance(writable, IntegerAttr) or writable.value.data != 0
 
 
 class ModulePlan:
@@ -94,13 +83,13 @@ class ModulePlan:
         arguments = [i for i, parameter in enumerate(parameters) if parameter]
         reads, writes = set[int](), set[int]()
         for i in arguments:
-            layout = _argument_attribute(function, i, "bufferization.buffer_layout")
+            layout = argument_attribute(function, i, "bufferization.buffer_layout")
             if isinstance(layout, MemRefLayoutAttr) and function not in self.calls.address_taken:
                 plain = cast(MemRefType, cast(BufferType, parameters[i]).memref())
                 parameters[i] = BufferType.of(
                     MemRefType(plain.element_type, plain.shape, layout, plain.memory_space)
                 )
-            access = _argument_attribute(function, i, "bufferization.access")
+            access = argument_attribute(function, i, "bufferization.access")
             words = access.data if isinstance(access, StringAttr) else "read-write"
             reads.update([i] * ("read" in words))
             writes.update([i] * ("write" in words and is_writable(function, i)))
