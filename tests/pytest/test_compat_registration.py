@@ -29,6 +29,13 @@ def test_register_completes_a_loaded_dialect_and_may_be_repeated():
     assert ctx.get_op("memref.load") is stock.LoadOp is memref.LoadOp
 
 
+def test_repeated_registration_piles_nothing_up():
+    ctx = Context()
+    for _ in range(sys.getrecursionlimit()):
+        register(ctx)
+    assert ctx.get_op("memref.realloc") is memref.ReallocOp
+
+
 def python(program: str) -> str:
     return subprocess.check_output([sys.executable, "-c", program], text=True)
 

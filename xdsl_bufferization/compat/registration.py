@@ -4,6 +4,7 @@
 # pyright: reportPrivateUsage=false
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import UnregisteredAttr, UnregisteredOp
@@ -28,14 +29,21 @@ def extended(
     )
 
 
-def extended_lazily(factory: DialectFactory, additions: DialectFactory) -> DialectFactory:
-    """A factory for the dialect of `factory`, extended by that of `additions`."""
+@dataclass(frozen=True)
+class _Extension:
+    factory: DialectFactory
+    additions: DialectFactory
 
-    def load() -> Dialect:
-        dialect, added = factory(), additions()
+    def __call__(self) -> Dialect:
+        dialect, added = self.factory(), self.additions()
         return extended(dialect, added.operations, added.attributes)
 
-    return load
+
+def extended_lazily(factory: DialectFactory, additions: DialectFactory) -> DialectFactory:
+    """A factory for the dialect of `factory`, extended by that of `additions`, but only once."""
+    if isinstance(factory, _Extension) and factory.additions is additions:
+        return factory
+    return _Extension(factory, additions)
 
 
 def extend_context(ctx: Context, name: str, additions: DialectFactory) -> None:

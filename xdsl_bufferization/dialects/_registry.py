@@ -1,9 +1,11 @@
 """The dialects that we complete. Each is imported only when it is used."""
 
+from functools import cache
 from importlib import import_module
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin
+from xdsl.ir import Dialect
 from xdsl.universe import XDSL_UNIVERSE
 
 from xdsl_bufferization.compat.registration import DialectFactory, extend_context, extended_lazily
@@ -26,6 +28,11 @@ _DIALECTS = {
 }
 
 
+def _builtin() -> Dialect:
+    return Builtin
+
+
+@cache
 def _completed_dialect(name: str) -> DialectFactory:
     module, dialect = _DIALECTS[name].split(":")
     return lambda: getattr(import_module(f"xdsl_bufferization.{module}"), dialect)
@@ -33,7 +40,7 @@ def _completed_dialect(name: str) -> DialectFactory:
 
 def register(ctx: Context) -> None:
     """Gives `ctx` what `xdsl-opt` gets from the entry point."""
-    extend_context(ctx, "builtin", lambda: Builtin)
+    extend_context(ctx, "builtin", _builtin)
     for name in _DIALECTS:
         extend_context(ctx, name, _completed_dialect(name))
 
