@@ -28,9 +28,10 @@ from xdsl_bufferization.transforms.buffer_deallocation_pipeline import (
     BufferDeallocationPipelinePass,
 )
 from xdsl_bufferization.transforms.buffer_deallocation_simplification import SimplifyDeallocs
+from xdsl_bufferization.transforms.buffer_results_to_out_params import BufferResultsToOutParamsPass
 from xdsl_bufferization.transforms.bufferization_lower_deallocations import LowerDealloc
 from xdsl_bufferization.transforms.convert_bufferization_to_memref import LowerClone
-from xdsl_bufferization.transforms.expand_realloc import ExpandRealloc
+from xdsl_bufferization.transforms.expand_realloc import ExpandRealloc, ExpandReallocPass
 from xdsl_bufferization.transforms.optimize_allocation_liveness import FreeAfterLastUse
 from xdsl_bufferization.transforms.ownership_based_buffer_deallocation import InsertDeallocations
 
@@ -193,6 +194,22 @@ def test_the_allocator_gives_the_op_that_frees():
     text = function(new("a", 1) + "\n return")
     assert costs(text, stage, stage)[0].allocs == 1
     assert rewritten(text, stage, stage).count("owner.release") == 1
+
+
+@pytest.mark.parametrize("kind", [ExpandReallocPass, BufferResultsToOutParamsPass])
+def test_an_allocator_with_its_own_constructor_gets_the_alignment(kind):
+    class Own(Allocator):
+        def __init__(self):
+            super().__init__(alignment=None)
+
+    body = f"""%a = memref.alloc() : memref<2xi32>
+        %b = memref.realloc %a {{alignment = 32 : i64}} : memref<2xi32> to {M}
+        return %b : {M}"""
+    text = function(body, M, "private @f")
+    text += function(f"%r = func.call @f(%c, %given) : (i1, {M}) -> {M}\n return")
+    assert f"memref.alloc() {{alignment = 32 : i64}} : {M}" in rewritten(
+        text, kind(allocator=Own())
+    )
 
 
 class CopyThroughScratch(RewritePattern):

@@ -66,7 +66,8 @@ class CallGraph:
 
     def is_internal(self, function: Operation) -> bool:
         """Whether its body and all its callers are known, so that its signature may change."""
-        return has_body(function) and not is_public(function) and function not in self.address_taken
+        is_private = type(function) is func.FuncOp and not is_public(function)
+        return is_private and has_body(function) and function not in self.address_taken
 
     def _scan(self, scope: Operation) -> None:
         table = scope if isinstance(scope, ModuleOp) else scope.parent_op()

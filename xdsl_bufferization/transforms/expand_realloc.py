@@ -1,7 +1,7 @@
 """`expand-realloc`: spells out what `memref.realloc` does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import cast
 
 from xdsl.context import Context
@@ -12,9 +12,10 @@ from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces import Allocator, BufferType, Slice
+from xdsl_bufferization.interfaces.allocator import with_alignment
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR, FreeBuilder
-from xdsl_bufferization.transforms.deallocation.clones import reinterpret
+from xdsl_bufferization.transforms.layouts import reinterpret
 from xdsl_bufferization.transforms.op_pattern import OpPattern
 
 __all__ = ["ExpandRealloc", "ExpandReallocPass"]
@@ -32,7 +33,7 @@ class ExpandRealloc(OpPattern):
     def build(self, op: Operation) -> Sequence[SSAValue]:
         allocator = self.allocator
         if alignment := op.get_attr_or_prop("alignment"):
-            allocator = replace(allocator, alignment=cast(IntegerAttr, alignment).value.data)
+            allocator = with_alignment(allocator, cast(IntegerAttr, alignment).value.data)
         builder, type_ = FreeBuilder.before(op, allocator), op.results[0].type
         source, (known,) = operands_of(op)[0], BufferType.of(type_).shape
         old, new = builder.size(source, 0), operands_of(op)[1] if known is None else known

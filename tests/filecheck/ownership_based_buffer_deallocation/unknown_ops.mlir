@@ -45,3 +45,18 @@ func.func @region() {
 // CHECK-NEXT:    their.end
 // CHECK-NEXT:  })
 // CHECK-NEXT:  bufferization.dealloc (%outer
+
+// -----
+
+// A function of another dialect frees its buffers too. One right in the module lives on.
+%shared = memref.alloc() : memref<f32>
+"their.func"() <{sym_name = "kernel"}> ({
+  %own = memref.alloc() : memref<f32>
+  memref.copy %shared, %own : memref<f32> to memref<f32>
+  "their.return"() : () -> ()
+}) : () -> ()
+// CHECK-LABEL: "their.func"
+// CHECK-NEXT:    arith.constant true
+// CHECK:         memref.copy
+// CHECK-NEXT:    bufferization.dealloc (%own
+// CHECK-NOT:   dealloc

@@ -87,7 +87,7 @@ def _may_change(plan: Plan, plans: ModulePlan) -> bool:
     for root in spread(given_up, lambda root: [flow.source for flow in root.sources]):
         if root.group.escape or root.group.done:
             return False
-        if root.value.owner is scan.function.body.first_block:
+        if root.value.owner is scan.blocks[0].block:
             if not plans.calls.is_internal(scan.function):
                 return False
         elif known := scan.call_results.get(root):

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import cast
 
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import ModuleOp, i1
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
+from xdsl_bufferization.analysis.order import SCOPES
 from xdsl_bufferization.analysis.ownership.existing_frees import review_existing_frees
 from xdsl_bufferization.analysis.ownership.graph import MARK, Convention, Flow, Group, Result, Root
 from xdsl_bufferization.analysis.ownership.groups import form_groups, set_aside
@@ -95,6 +96,9 @@ class ModulePlan:
                 self._plan_recursive(functions)
             elif functions:
                 self._conventions[functions[0]] = self._plan(functions[0]).convention
+        for module in (scope for scope in self.calls.scopes if type(scope) is ModuleOp):
+            for op in filter(_is_other_function, module.regions[0].block.ops):
+                self._plan_body(op, self._external)
 
     def convention_of(self, call: Operation) -> Convention:
         """An unknown callee only uses its arguments while it runs, and returns new buffers."""
@@ -146,8 +150,7 @@ class ModulePlan:
                     stale.update((cast(func.FuncOp, op), None) for op in callers if op in members)
             pending = list(stale)
 
-    def _plan(self, function: func.FuncOp) -> Plan:
-        returns = self._returns(function)
+    def _plan_body(self, function: Operation, returns: Returns) -> Plan:
         scan = Scan(function, self.convention_of)
         groups = form_groups(scan)
         freed = review_existing_frees(scan, returns.clones)
@@ -159,6 +162,11 @@ class ModulePlan:
             returns = Returns.DISTINCT
         plan = Plan(scan, groups, liveness, returns, Convention((), {}), freed)
         self.plans[function] = plan
+        return plan
+
+    def _plan(self, function: func.FuncOp) -> Plan:
+        plan = self._plan_body(function, self._returns(function))
+        scan, returns = plan.scan, plan.returns
         has_known_callers = self.calls.calls_to[function] and self.calls.is_internal(function)
         if has_known_callers and function not in self.calls.recursive:
             plan.lent = {i for i, root in scan.results.items() if _is_never_owned(root)}
@@ -170,8 +178,15 @@ class ModulePlan:
             flows = [flow for edge in scan.returns for flow in edge.flows]
             changed = not returns.clones or not all(map(plan.needs_no_clone, flows))
             opens = opened_arguments(scan)
-            plan.convention = Convention(_accesses(plan), _results(plan), changed, opens)
+            accesses, results = _accesses(function, plan), _results(function, plan)
+            plan.convention = Convention(accesses, results, changed, opens)
         return plan
+
+
+def _is_other_function(op: Operation) -> bool:
+    """Whether it is a symbol with a body, such as an `llvm.func`. Its terminators are unknown."""
+    is_symbol = op.get_attr_or_prop("sym_name") is not None and type(op) not in SCOPES
+    return is_symbol and len(op.regions) == 1 and has_body(op)
 
 
 def _first_flag(function: func.FuncOp) -> int:
@@ -187,10 +202,10 @@ def _is_never_owned(result: Root) -> bool:
     return all(root.foreign and not root.tracked and not root.group.escape for root in sources)
 
 
-def _accesses(plan: Plan) -> list[Access]:
+def _accesses(function: func.FuncOp, plan: Plan) -> list[Access]:
     scan = plan.scan
     observed = [root.resolved for op, root in scan.observed if op.results]
-    accesses = [Access.NONE] * len(scan.function.function_type.inputs)
+    accesses = [Access.NONE] * len(function.function_type.inputs)
     for access, roots in (
         (Access.FREE, plan.foreign_frees),
         (Access.CAPTURE, [root.resolved for _, root in scan.escapes]),
@@ -210,8 +225,8 @@ def _owned_results(sharing: Sequence[Sequence[int]], buffers: Sequence[int]) -> 
     return results
 
 
-def _results(plan: Plan) -> dict[int, Result]:
-    scan, outputs = plan.scan, plan.scan.function.function_type.outputs
+def _results(function: func.FuncOp, plan: Plan) -> dict[int, Result]:
+    scan, outputs = plan.scan, function.function_type.outputs
     buffers = [i for i, type_ in enumerate(outputs) if type(type_) in BUFFER_TYPES]
     roots = scan.results
     if plan.returns.clones:
@@ -227,7 +242,7 @@ def _results(plan: Plan) -> dict[int, Result]:
 
     results: dict[int, Result] = {}
     index = {root: i for i, root in roots.items()}
-    flag = _first_flag(scan.function) if plan.returns is Returns.FLAGGED else len(outputs)
+    flag = _first_flag(function) if plan.returns is Returns.FLAGGED else len(outputs)
     for i in buffers:
         result = Result()
         if root := roots.get(i):

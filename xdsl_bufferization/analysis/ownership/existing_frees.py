@@ -7,21 +7,19 @@ way to ours. A group is left alone only where that could free too little or too 
 from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufferization.analysis.ownership.graph import MARK, Group, Kind, Root, Step, spread
 from xdsl_bufferization.analysis.ownership.scan import Scan
+from xdsl_bufferization.analysis.slices import constant_of
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
-from xdsl_bufferization.dialects import arith, bufferization, memref, scf
+from xdsl_bufferization.dialects import bufferization, memref, scf
 
 _IDLE_OPS = frozenset[type]((scf.YieldOp, memref.ExtractStridedMetaDataOp))
 
 
 def constant_truth(condition: SSAValue) -> bool | None:
-    if type(op := condition.owner) is not arith.ConstantOp:
-        return None
-    return bool(cast(IntegerAttr, op.value).value.data)
+    return None if (known := constant_of(condition)) is None else bool(known)
 
 
 def has_condition(free: Operation) -> bool:
@@ -56,7 +54,7 @@ def review_existing_frees(scan: Scan, returns_are_final: bool) -> list[Root]:
     for step in scan.releases:
         roots = _released_by(step)
         released += roots
-        if _is_marked(step):
+        if _acts_on_a_flag(step):
             marked.update((root.group, None) for root in roots)
     for edge in scan.returns:
         for flow in edge.flows:
@@ -78,7 +76,7 @@ def _foreign_frees(scan: Scan) -> list[Root]:
     A call's result is not among them: its convention says when to free it.
     """
     found = [root for step in scan.releases for root in step.consumed if root.foreign]
-    frees = [s for s in scan.releases if s.freed and s.freed.foreign and not _is_marked(s)]
+    frees = [s for s in scan.releases if s.freed and s.freed.foreign and not _acts_on_a_flag(s)]
     if not frees:
         return found
     others = [r for r in scan.roots if r.kind is Kind.BORROWED and r not in scan.call_results]
@@ -96,7 +94,7 @@ def _released_by(step: Step) -> list[Root]:
     return [step.freed] if step.freed else [*step.consumed, *(root for _, root in step.taken)]
 
 
-def _is_marked(step: Step) -> bool:
+def _acts_on_a_flag(step: Step) -> bool:
     op = step.op
     if MARK in op.attributes or not step.freed:
         return MARK in op.attributes

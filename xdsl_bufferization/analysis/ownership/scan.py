@@ -55,7 +55,7 @@ class Scan:
     """The graph of `function`, and the uses that `groups` must look into."""
 
     def __init__(
-        self, function: func.FuncOp, convention_of: Callable[[Operation], Convention]
+        self, function: Operation, convention_of: Callable[[Operation], Convention]
     ) -> None:
         self.function = function
         self.roots: list[Root] = []
@@ -82,7 +82,7 @@ class Scan:
         self._root: dict[SSAValue, Root] = {}
         self._exits: dict[Operation, Edge] = {}
         self._receivers: set[SSAValue] = set()
-        self.blocks = self._scan_region(function.body, ())
+        self.blocks = self._scan_region(function.regions[0], ())
         for edge in self.returns:
             for i, value in enumerate(operands_of(edge.op)):
                 if is_buffer(value):
@@ -114,7 +114,7 @@ class Scan:
     def arguments_behind(self, roots: Sequence[Root]) -> list[int]:
         """The function's arguments that may flow into `roots`."""
         reached = spread(roots, lambda root: [flow.source for flow in root.sources])
-        values, entry = [root.value for root in reached], self.function.body.first_block
+        values, entry = [root.value for root in reached], self.blocks[0].block
         return sorted(v.index for v in values if isinstance(v, BlockArgument) and v.block is entry)
 
     def _define(self, value: SSAValue, kind: Kind, body: Body) -> Root:

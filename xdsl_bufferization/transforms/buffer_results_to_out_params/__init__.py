@@ -19,7 +19,6 @@ from xdsl_bufferization.dialects import func
 from xdsl_bufferization.interfaces import Allocator, BufferBuilder, BufferType
 from xdsl_bufferization.transforms.buffer_results_to_out_params._callers import (
     allocate_before,
-    is_allocated_densely,
 )
 from xdsl_bufferization.transforms.buffer_results_to_out_params._hoisting import (
     HoistPlanner,
@@ -31,6 +30,7 @@ from xdsl_bufferization.transforms.buffer_results_to_out_params._plan import (
     candidates,
 )
 from xdsl_bufferization.transforms.buffer_results_to_out_params._returns import free_copied
+from xdsl_bufferization.transforms.layouts import fits_new_buffer
 from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern
 from xdsl_bufferization.transforms.signatures import (
     add_parameters,
@@ -119,7 +119,7 @@ class BufferResultsToOutParams(ModulePattern):
             index: planner.plan(index)
             for index, parameter in parameters.items()
             if BufferType.of(parameter.type).is_identity
-            or (is_allocated_densely(parameter.type) and not is_public(function))
+            or (fits_new_buffer(parameter.type) and not is_public(function))
         }
         for index, hoist in hoists.items():
             replace_allocations(hoist, parameters[index], erase)

@@ -1,16 +1,17 @@
 """Allocates, in a caller, the buffer that a result is written to."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import AffineMapAttr, MemRefType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation
 
 from xdsl_bufferization.analysis.size_formulas import Formula, Given, Step
 from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces import Allocator, BufferBuilder, BufferType
+from xdsl_bufferization.interfaces.allocator import with_alignment
 from xdsl_bufferization.interfaces.slices import Index
+from xdsl_bufferization.transforms.layouts import Allocated, allocate_for, has_affine_layout
 
 
 class Destination(NamedTuple):
@@ -19,23 +20,6 @@ class Destination(NamedTuple):
     type: Attribute
     sizes: Sequence[Formula]
     alignment: int
-
-
-class Allocated(NamedTuple):
-    allocation: SSAValue
-    view: SSAValue
-    """It has the type of the result."""
-
-
-def has_affine_layout(type_: Attribute) -> bool:
-    is_map = isinstance(cast(MemRefType, type_).layout, AffineMapAttr)
-    return is_map and not BufferType.of(type_).is_identity
-
-
-def is_allocated_densely(type_: Attribute) -> bool:
-    """Whether a caller passes a buffer with the identity layout for this type."""
-    wanted = BufferType.of(type_)
-    return not has_affine_layout(type_) and wanted.with_identity_layout().fits(wanted)
 
 
 def can_allocate(type_: Attribute) -> bool:
@@ -73,34 +57,8 @@ def allocate_before(
     made: list[Allocated] = []
     for type_, sizes, alignment in destinations:
         is_enough = alignment <= (allocator.alignment or 0)
-        aligned = allocator if is_enough else replace(allocator, alignment=alignment)
-        made.append(_allocate(BufferBuilder(call, aligned), type_, list(map(compute, sizes))))
+        aligned = allocator if is_enough else with_alignment(allocator, alignment)
+        known = list(map(compute, sizes))
+        allocation, view = allocate_for(BufferBuilder(call, aligned), type_, known)
+        made.append(Allocated(allocation, builder.cast(view, type_)))
     return made
-
-
-def _allocate(builder: BufferBuilder, type_: Attribute, sizes: Sequence[Index]) -> Allocated:
-    wanted = BufferType.of(type_)
-    if has_affine_layout(type_):
-        pairs = zip(sizes, wanted.shape, strict=True)
-        dynamic = [builder.index(size) for size, known in pairs if known is None]
-        buffer = builder.insert(builder.allocator.allocate(type_, dynamic)).results[0]
-        return Allocated(buffer, buffer)
-    dense = wanted.with_identity_layout()
-    if is_allocated_densely(type_):
-        buffer = builder.allocate(dense, sizes)
-        return Allocated(buffer, builder.cast(buffer, type_))
-
-    # The type promises gaps or an offset. Each dynamic stride steps over all that is laid out.
-    extent: Index = 1
-    strides: list[Index] = [stride or 0 for stride in wanted.all_strides]
-    for size, stride in zip(sizes, strides, strict=True):
-        if stride:
-            steps = max(size - 1, 0) if isinstance(size, int) else size
-            extent = builder.add(extent, builder.multiply(steps, stride))
-    for axis in reversed(range(len(sizes))):
-        if wanted.all_strides[axis] is None:
-            strides[axis], extent = extent, builder.multiply(extent, sizes[axis])
-    extent = builder.add(extent, wanted.offset or 0)
-    flat = dense._replace(shape=(extent if isinstance(extent, int) else None,))
-    buffer = builder.allocate(flat, [extent])
-    return Allocated(buffer, builder.reinterpret(buffer, wanted, sizes, strides))

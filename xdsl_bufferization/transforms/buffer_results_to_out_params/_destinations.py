@@ -16,7 +16,6 @@ from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.buffer_results_to_out_params._callers import (
     Destination,
     allocate_before,
-    is_allocated_densely,
 )
 from xdsl_bufferization.transforms.buffer_results_to_out_params._hoisting import (
     Hoist,
@@ -24,6 +23,7 @@ from xdsl_bufferization.transforms.buffer_results_to_out_params._hoisting import
     replace_allocations,
 )
 from xdsl_bufferization.transforms.drop_equivalent_buffer_results import drop_equivalent_results
+from xdsl_bufferization.transforms.layouts import fits_new_buffer
 from xdsl_bufferization.transforms.signatures import (
     add_parameters,
     buffer_returning,
@@ -74,7 +74,7 @@ def _plan(aliases: Aliases, calls: CallGraph) -> _Plan:
     planner, formulas = HoistPlanner(aliases, static=True, dynamic=True), None
     plan: _Plan = {}
     for index, type_ in enumerate(function.function_type.outputs.data):
-        if type(type_) is not MemRefType or not is_allocated_densely(type_):
+        if type(type_) is not MemRefType or not fits_new_buffer(type_):
             continue
         hoist = planner.plan(index)
         if not hoist.allocations or len(hoist.returns) < len(aliases.returns):

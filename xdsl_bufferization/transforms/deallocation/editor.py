@@ -2,13 +2,15 @@
 
 from typing import TypeVar, cast
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.dialects import bufferization
 from xdsl_bufferization.interfaces import Allocator, Flag
 from xdsl_bufferization.transforms.deallocation.builder import FreeBuilder, mark
-from xdsl_bufferization.transforms.deallocation.clones import build_clone, fits_new_buffer
+from xdsl_bufferization.transforms.deallocation.clones import build_clone
+from xdsl_bufferization.transforms.layouts import fits_new_buffer
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -70,7 +72,8 @@ class Editor:
     def _entry_above(self, block: Block) -> Block:
         if block not in self._entries:
             owner = cast(Operation, block.parent_op())
-            if owner.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+            is_function = type(owner.parent_op()) is ModuleOp
+            if is_function or owner.has_trait(IsolatedFromAbove, value_if_unregistered=False):
                 self._entries[block] = cast(Block, block.parent and block.parent.first_block)
             else:
                 self._entries[block] = self._entry_above(cast(Block, owner.parent))

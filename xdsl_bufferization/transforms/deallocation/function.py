@@ -233,6 +233,8 @@ class FunctionRewrite:
 
     def _complete_unreachable_returns(self) -> None:
         function = self._plan.scan.function
+        if type(function) is not func.FuncOp:
+            return
         for block in function.body.blocks:
             if block not in self._plan.scan.bodies and type(op := block.last_op) is func.ReturnOp:
                 missing = len(function.function_type.outputs) - len(operands_of(op))

@@ -17,7 +17,7 @@ from xdsl_bufferization.analysis.ownership.graph import MARK, OWNERS
 from xdsl_bufferization.compat.errors import describe, op_name
 from xdsl_bufferization.compat.ir_tree import ops_by_block
 from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import bufferization, memref
+from xdsl_bufferization.dialects import bufferization, func, memref
 from xdsl_bufferization.interfaces import Allocator
 from xdsl_bufferization.transforms.buffer_deallocation_simplification import SimplifyDeallocs
 from xdsl_bufferization.transforms.bufferization_lower_deallocations import LowerDealloc
@@ -58,7 +58,8 @@ def insert_frees(
         print(f"warning: {describe(step.op)} {problem}", file=sys.stderr)
     for function, plan in plans.plans.items():
         _warn_of_leaks(plan)
-        editor.changed |= _add_flag_results(plan, plans.calls.calls_to[function])
+        if type(function) is func.FuncOp:
+            editor.changed |= _add_flag_results(function, plan, plans.calls.calls_to[function])
     for plan in plans.plans.values():
         FunctionRewrite(plan, editor).run(erase)
     return editor.changed
@@ -106,8 +107,8 @@ def _warn_of_leaks(plan: Plan) -> None:
             print(f"warning: the buffer of {describe(maker)} {problem}", file=sys.stderr)
 
 
-def _add_flag_results(plan: Plan, calls: Sequence[Operation]) -> bool:
-    function, signature = plan.scan.function, plan.scan.function.function_type
+def _add_flag_results(function: func.FuncOp, plan: Plan, calls: Sequence[Operation]) -> bool:
+    signature = function.function_type
     places = [result.flag for result in plan.convention.results.values()]
     flags = [i1 for place in places if place is not None and place >= len(signature.outputs)]
     if not flags:

@@ -5,7 +5,6 @@ its type, either a new allocation or a view of its pool, and passes views on to 
 """
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass, field
 from math import prod
 from typing import cast
@@ -17,7 +16,7 @@ from xdsl_bufferization.analysis.lifetimes import Lifetime
 from xdsl_bufferization.analysis.sizes import Size, round_up
 from xdsl_bufferization.compat.ir_tree import move_before
 from xdsl_bufferization.dialects import arith, memref
-from xdsl_bufferization.interfaces.allocator import Allocator
+from xdsl_bufferization.interfaces.allocator import Allocator, with_alignment
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import BufferType
@@ -60,8 +59,7 @@ class Request:
         """Binds it to an allocation of its own."""
         builder = self.builder(allocator)
         if self.alignment > (allocator.alignment or 1):
-            builder.allocator = copy(allocator)
-            object.__setattr__(builder.allocator, "alignment", self.alignment)
+            builder.allocator = with_alignment(allocator, self.alignment)
         op = builder.allocator.allocate(self.type.memref(), self.dynamic_sizes(builder))
         self.bind(buffer := builder.insert(op).results[0], allocator)
         return buffer

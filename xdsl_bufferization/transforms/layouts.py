@@ -1,0 +1,93 @@
+"""Allocates a buffer for a given type, whatever its layout."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, MemRefType
+from xdsl.ir import Attribute, SSAValue
+
+from xdsl_bufferization.dialects import memref
+from xdsl_bufferization.interfaces import BufferBuilder, BufferType
+from xdsl_bufferization.interfaces.slices import Index
+from xdsl_bufferization.interfaces.types import Numbers
+
+
+class Allocated(NamedTuple):
+    allocation: SSAValue
+    view: SSAValue
+    """A cast can give it the wanted type."""
+
+
+def has_affine_layout(type_: Attribute) -> bool:
+    is_map = type(type_) is MemRefType and type(type_.layout) is AffineMapAttr
+    return is_map and not BufferType.of(type_).is_identity
+
+
+def fits_new_buffer(type_: Attribute) -> bool:
+    """Whether a cast can give a plain allocation this type."""
+    wanted = BufferType.of(type_)
+    return not has_affine_layout(type_) and wanted.with_identity_layout().fits(wanted)
+
+
+def allocate_for(builder: BufferBuilder, type_: Attribute, sizes: Sequence[Index]) -> Allocated:
+    """The allocation is dense wherever the ranked `type_` allows that."""
+    wanted = BufferType.of(type_)
+    if fits_new_buffer(type_):
+        buffer = builder.allocate(wanted.with_identity_layout(), sizes)
+    elif has_affine_layout(type_):
+        pairs = zip(sizes, wanted.shape, strict=True)
+        dynamic = [builder.index(size) for size, known in pairs if known is None]
+        buffer = builder.insert(builder.allocator.allocate(type_, dynamic)).results[0]
+    else:
+        return _allocate_strided(builder, sizes, wanted)
+    return Allocated(buffer, buffer)
+
+
+def _allocate_strided(
+    builder: BufferBuilder, sizes: Sequence[Index], wanted: BufferType
+) -> Allocated:
+    """Static strides stay as they are, and each dynamic one steps over all that came before."""
+    ahead: Index = 1
+    behind: Index = 0
+    for size, stride in zip(sizes, wanted.all_strides, strict=True):
+        if stride:
+            steps = max(size - 1, 0) if isinstance(size, int) else size
+            reach = builder.multiply(steps, abs(stride))
+            if stride > 0:
+                ahead = builder.add(ahead, reach)
+            else:
+                behind = builder.add(behind, reach)
+    strides: list[Index] = [stride or 0 for stride in wanted.all_strides]
+    for i in reversed(range(len(sizes))):
+        if wanted.all_strides[i] is None:
+            strides[i] = builder.add(ahead, behind)
+            ahead = builder.multiply(strides[i], sizes[i])
+    offset = behind if wanted.offset is None else wanted.offset
+    length = builder.add(offset, ahead)
+    shape = (length if isinstance(length, int) else None,)
+    flat = builder.allocate(BufferType(wanted.element, shape, space=wanted.space), [length])
+    return Allocated(flat, reinterpret(builder, flat, wanted.memref(), offset, sizes, strides))
+
+
+def reinterpret(
+    builder: BufferBuilder,
+    buffer: SSAValue,
+    type_: Attribute,
+    offset: Index,
+    sizes: Sequence[Index],
+    strides: Sequence[Index],
+) -> SSAValue:
+    """Each entry is made a value where `type_` leaves it dynamic."""
+    wanted = BufferType.of(type_)
+
+    def listed(indices: Sequence[Index], known: Numbers) -> tuple[list[int], list[SSAValue]]:
+        dynamic = [builder.index(i) for i, n in zip(indices, known, strict=True) if n is None]
+        return [DYNAMIC_INDEX if n is None else n for n in known], dynamic
+
+    static_offsets, offsets = listed([offset], (wanted.offset,))
+    static_sizes, lengths = listed(sizes, wanted.shape)
+    static_strides, steps = listed(strides, wanted.all_strides)
+    view = memref.ReinterpretCastOp(
+        buffer, offsets, lengths, steps, static_offsets, static_sizes, static_strides, type_
+    )
+    return builder.insert(view).results[0]
