@@ -123,6 +123,15 @@ def test_a_second_run_gives_a_function_no_second_flag(between):
     assert costs(text, *passes)[0].copied == 0
 
 
+def test_a_flag_that_a_function_only_hands_up_is_not_trusted_once_its_source_clones():
+    choice = f"{new('a', 1)} %s = arith.select %c, %a, %given : {M}\n return %s : {M}"
+    call = f"%r = func.call @f(%c, %given) : (i1, {M}) -> {M}\n"
+    relay = f"{new('b', 2)} {call.replace('%given', '%b')} return %r : {M}"
+    text = function(choice, M, "private @f") + function(relay, M, "private @relay")
+    text += function(call.replace("@f", "@relay") + "return")
+    assert [run.allocs for run in costs(text, DYNAMIC, PIPELINE)] == [2, 3]
+
+
 def test_a_free_that_stands_right_is_kept():
     text = function(new("a", 1) + f"memref.dealloc %a {{mine}} : {M}\n return")
     assert rewritten(text, PIPELINE) == rewritten(text)

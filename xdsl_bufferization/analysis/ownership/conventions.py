@@ -177,6 +177,7 @@ class ModulePlan:
         ):
             flows = [flow for edge in scan.returns for flow in edge.flows]
             changed = not returns.clones or not all(map(plan.needs_no_clone, flows))
+            changed |= any(root.resolved.group.returned for root in scan.stale)
             opens = opened_arguments(scan)
             accesses, results = _accesses(function, plan), _results(function, plan)
             plan.convention = Convention(accesses, results, changed, opens)

@@ -75,6 +75,7 @@ class Scan:
         self.observed: list[tuple[Operation, Root]] = []
         """Roots whose memory may be used through something that is no buffer."""
         self.stale: list[Root] = []
+        """Results of callees that are about to return differently. No old flag of theirs holds."""
         self.shifted: set[SSAValue] = set()
         self.bodies: dict[Block, Body] = {}
         self.dominators: dict[Region, Dominators] = {}
