@@ -150,3 +150,42 @@ def test_no_conversion_is_put_in_a_region_that_takes_one_kind_of_op(user):
         %f = linalg.fill ins(%x : f32) outs(%t : T4) -> T4\n%u = {user}\nreturn %u : T4"""
     text = main("%t: T4, %x: f32", "T4", body)
     assert costs(text, "_, 1", "one-shot-bufferize{dialect-filter=linalg}") == (1, 0)
+
+
+def test_a_transfer_that_starts_out_of_bounds_replaces_nothing():
+    body = """%v = arith.constant dense<3.0> : vector<4xf32>\n%far = arith.constant 10 : index
+        %u = vector.transfer_write %v, %t[%far] : vector<4xf32>, T8\nreturn %u : T8"""
+    assert costs(main("%t: T8 READONLY", "T8", body), "_", "bufferize") == (1, 32)
+
+
+def test_a_slice_with_a_stride_of_zero_is_not_updated_where_it_lies():
+    body = """%s = tensor.extract_slice %t[1] [4] [0] : T8 to T4
+        %u = tensor.insert %x into %s[%c1] : T4\nreturn %u : T4"""
+    text = main("%t: T8, %x: f32", "T4", body)
+    assert costs(text, "_, 1") == (1, 16)
+
+
+@pytest.mark.parametrize("pipeline", [ONE_SHOT, "bufferize"])
+def test_a_tensor_from_a_global_outlasts_a_store_by_a_callee(pipeline):
+    others = """memref.global "private" @g : M2 = dense<[1.0, 2.0]>
+        func.func private @set(%x: f32, %i: index) {
+          %m = memref.get_global @g : M2\nmemref.store %x, %m[%i] : M2\nreturn }"""
+    body = """%m = memref.get_global @g : M2\n%t = bufferization.to_tensor %m : M2 to T2
+        call @set(%x, %c0) : (f32, index) -> ()
+        %r = tensor.extract %t[%c0] : T2\nreturn %r : f32"""
+    assert costs(main("%x: f32", "f32", body, others), "7", pipeline) == (1, 8)
+
+
+@pytest.mark.parametrize("pipeline", [ONE_SHOT, "bufferize", "bufferize{arena}"])
+def test_a_tensor_whose_rank_is_known_only_at_run_time_is_copied(pipeline):
+    others = """func.func private @set(%a: tensor<*xf32>, %x: f32, %i: index) -> f32 {
+          %t = tensor.cast %a : tensor<*xf32> to T2x2
+          %u = tensor.insert %x into %t[%i, %i] : T2x2
+          %r = tensor.extract %u[%i, %i] : T2x2\nreturn %r : f32 }
+        func.func @lend(%a: tensor<*xf32> READONLY, %x: f32, %i: index) -> f32 {
+          %r = call @set(%a, %x, %i) : (tensor<*xf32>, f32, index) -> f32\nreturn %r : f32 }"""
+    body = """%a = tensor.cast %t : T2x2 to tensor<*xf32>
+        %r = call @lend(%a, %x, %c1) : (tensor<*xf32>, f32, index) -> f32\nreturn %r : f32"""
+    text = main("%t: T2x2 READONLY, %x: f32", "f32", body, others)
+    # One-shot takes an argument in any layout, and so first makes it contiguous for the cast.
+    assert costs(text, "_, 7", pipeline)[1] == (32 if pipeline == ONE_SHOT else 16)

@@ -11,6 +11,7 @@ from xdsl_bufferization.analysis.aliases import Group
 from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
 from xdsl_bufferization.dialects import bufferization
 from xdsl_bufferization.interfaces import Access, AllocationModel, BufferType
+from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.registry import model_of
 from xdsl_bufferization.interfaces.types import is_tensor
 from xdsl_bufferization.transforms.one_shot_bufferize._memory import (
@@ -123,7 +124,7 @@ class Borders:
         if group not in self._changes:
             everything = self._program.aliases.groups
             groups = [group] if group else [g for g in everything if g.foreign or g.escaping]
-            self._changes[group] = sorted(
+            changes = [
                 # A materialization has read its source by the time that it writes.
                 self._order.position[use.op]
                 + 0.5 * isinstance(use.op, bufferization.MaterializeInDestinationOp)
@@ -132,7 +133,12 @@ class Borders:
                 if use.access & _CHANGES
                 and use.op in self._order.position
                 and not isinstance(use.op, bufferization.ToTensorOp)
-            )
+            ]
+            if group is None and (self._program.globals_vary or any(g.escaping for g in groups)):
+                # A callee can find such memory without being given it.
+                ops = zip(self._order.ops, self._order.models, strict=True)
+                changes += [self._order.position[op] for op, m in ops if isinstance(m, CallModel)]
+            self._changes[group] = sorted(changes)
         return self._changes[group]
 
     def visit_to_buffer(self, op: Operation) -> None:

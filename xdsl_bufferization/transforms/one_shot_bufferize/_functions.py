@@ -13,13 +13,14 @@ from xdsl.dialects.builtin import (
     FunctionType,
     MemRefLayoutAttr,
     MemRefType,
+    ModuleOp,
     StringAttr,
 )
 from xdsl.ir import Attribute, Operation
 
 from xdsl_bufferization.analysis.call_graph import CallGraph, has_body
 from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import func
+from xdsl_bufferization.dialects import func, memref
 from xdsl_bufferization.interfaces import BufferType
 from xdsl_bufferization.interfaces.types import TENSOR_TYPES
 from xdsl_bufferization.models.bufferization import argument_attribute, is_writable
@@ -37,8 +38,11 @@ class ModulePlan:
         self.options = options
         self.calls = CallGraph(root)
         called = {f for f, calls in self.calls.calls_to.items() if calls} | self.calls.address_taken
+        tables = [scope for scope in self.calls.scopes if isinstance(scope, ModuleOp)]
+        symbols = (op for table in tables for op in table.ops)
+        globals_vary = any(type(op) is memref.GlobalOp and op.constant is None for op in symbols)
         self.programs = {
-            scope: Program(scope, options, scope in called)
+            scope: Program(scope, options, scope in called, globals_vary)
             for scope in filter(has_body, self.calls.scopes)
         }
         self.plans: dict[Operation, Plan] = {}

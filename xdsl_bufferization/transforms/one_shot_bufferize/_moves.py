@@ -14,6 +14,8 @@ from xdsl_bufferization.interfaces.slices import static
 from xdsl_bufferization.interfaces.types import Numbers, product
 from xdsl_bufferization.models.tensor import ExtractModel, InsertElementModel, InsertSliceModel
 from xdsl_bufferization.models.vector import WriteModel
+from xdsl_bufferization.transforms.deallocation.builder import FreeBuilder
+from xdsl_bufferization.transforms.deallocation.clones import build_clone
 from xdsl_bufferization.transforms.explanations import set_reason
 from xdsl_bufferization.transforms.one_shot_bufferize._memory import Undefined
 from xdsl_bufferization.transforms.one_shot_bufferize._plan import Cause, Move, Slot
@@ -36,9 +38,11 @@ class MoveBuilder(BufferBuilder):
         return self
 
     def copy(self, source: SSAValue, target: SSAValue, why: Cause | str = "") -> None:
-        op = self.insert(self.allocator.copy(source, target))
+        self._explain(self.insert(self.allocator.copy(source, target)), why)
+
+    def _explain(self, copy: Operation, why: Cause | str) -> None:
         if self._program.options.explain:
-            set_reason(op, self._reason(why))
+            set_reason(copy, self._reason(why))
 
     def _reason(self, why: Cause | str) -> str:
         if isinstance(why, str):
@@ -54,6 +58,10 @@ class MoveBuilder(BufferBuilder):
         return f"{start} {_operand(why.read.op, why.read.index)} reads the old contents {when}"
 
     def move(self, old: SSAValue, move: Move, slot: Slot | None = None) -> SSAValue:
+        if not move.type.ranked:
+            new = build_clone(FreeBuilder.before(self.anchor, self.allocator), old, old.type)
+            self._explain(cast(Operation, self.anchor.prev_op), move.cause)
+            return new
         if not (old_type := BufferType.of(old.type)).ranked:
             ranked = self.cast(
                 old, move.type.with_any_layout()._replace(space=old_type.space).memref()
@@ -133,6 +141,8 @@ def _around(part: Slice, shape: Numbers) -> list[Slice] | None:
         cast(list[tuple[int, int]], zip(offsets, sizes, strict=True))
     ):
         end = min(offset + size, total := extents[i])
+        if not 0 <= offset <= end:
+            return None  # A transfer may start out of bounds.
         for starts[i], extents[i] in ((0, offset), (end, total - end)):
             if extents[i] > 0:
                 boxes.append(Slice.box(starts, extents))

@@ -69,8 +69,12 @@ def has_tensors(signature: FunctionType) -> bool:
 class Program:
     """The ops on tensors in one function or module body. Those without a model here stay."""
 
-    def __init__(self, scope: Operation, options: Options, is_called: bool) -> None:
+    def __init__(
+        self, scope: Operation, options: Options, is_called: bool, globals_vary: bool
+    ) -> None:
         self.scope, self.options, self.is_called = scope, options, is_called
+        self.globals_vary = globals_vary
+        """Whether the module has a global buffer that is no constant."""
         self.order = ProgramOrder(scope, with_unreachable=False)
         self.converts_signature = (
             options.function_boundaries

@@ -128,16 +128,15 @@ class Tensors:
             access = self.accesses(op)[index]
             if Access.WRITE in access and not self.needs_contents(op, index, access):
                 recipe = UNDEFINED
-        if fit is not None:
+        if fit is not None and new_type.ranked:
             new_type = new_type._replace(space=fit.space)
             if not new_type.fits(fit) and fit.offset is not None and None not in fit.all_strides:
                 new_type = fit
-        if not new_type.ranked or (fit is not None and not new_type.fits(fit)):
+        if fit is not None and not new_type.fits(fit):
             raise BufferizationError.at(
                 op,
                 f"needs a copy of operand {index}, but no buffer of type "
-                f"{(fit or new_type).memref()} can be allocated. "
-                "Give it a rank and a plain layout.",
+                f"{fit.memref()} can be allocated. Give it a rank and a plain layout.",
             )
         self.plan.moves[slot] = Move(new_type, recipe, cause)
         if not self.plan.held[operands_of(op)[index]].type.ranked:
@@ -176,6 +175,8 @@ class Tensors:
             scope = 0 if loop is None else loop.start
         if root.read_only:
             return Cause(slot, root.read_only, read_only=True)
+        if held.type.strides and 0 in held.type.strides and 0 not in held.type.shape:
+            return Cause(slot, "a stride of 0 makes its elements share memory")
         if scope and root.born <= scope:
             return Cause(slot, "it is made outside a loop, and each iteration must start from it")
         if not insist:
