@@ -132,6 +132,41 @@ def test_a_flag_that_a_function_only_hands_up_is_not_trusted_once_its_source_clo
     assert [run.allocs for run in costs(text, DYNAMIC, PIPELINE)] == [2, 3]
 
 
+def test_realloc_goes_on_freeing_a_buffer_that_no_flag_can_follow():
+    sized = "memref<?xi32>"
+    text = function(
+        f"""%slot = memref.alloca() : memref<{sized}>
+        %a = memref.alloc(%c1) : {sized}
+        memref.store %a, %slot[] : memref<{sized}>
+        scf.for %i = %c1 to %c5 step %c1 {{
+          %old = memref.load %slot[] : memref<{sized}>
+          %new = memref.realloc %old(%i) : {sized} to {sized}
+          memref.store %new, %slot[] : memref<{sized}>
+        }}
+        %last = memref.load %slot[] : memref<{sized}>
+        memref.dealloc %last : {sized}
+        return"""
+    )
+    assert [run.allocs for run in costs(text, PIPELINE)] == [4, 4]
+
+
+def test_a_result_that_is_also_stored_stays_the_stored_buffer():
+    text = f"""func.func private @f(%slot: memref<{M}>) -> {M} {{ {new("a", 1)}
+        memref.store %a, %slot[] : memref<{M}>
+        return %a : {M} }}"""
+    text += function(
+        f"""%slot = memref.alloca() : memref<{M}>
+        %a = func.call @f(%slot) : (memref<{M}>) -> {M}
+        %seven = arith.constant 7 : i32
+        memref.store %seven, %a[%c0] : {M}
+        %stored = memref.load %slot[] : memref<{M}>
+        %v = memref.load %stored[%c0] : {M}
+        {FREE_A} return %v : i32""",
+        "i32",
+    )
+    assert [(run.results, run.allocs) for run in costs(text, PIPELINE)] == [((7,), 1)] * 2
+
+
 def test_a_free_that_stands_right_is_kept():
     text = function(new("a", 1) + f"memref.dealloc %a {{mine}} : {M}\n return")
     assert rewritten(text, PIPELINE) == rewritten(text)

@@ -199,8 +199,7 @@ def _first_flag(function: func.FuncOp) -> int:
 
 
 def _is_never_owned(result: Root) -> bool:
-    sources = [flow.source for flow in result.sources]
-    return all(root.foreign and not root.tracked and not root.group.escape for root in sources)
+    return all(flow.source.foreign and not flow.source.tracked for flow in result.sources)
 
 
 def _accesses(function: func.FuncOp, plan: Plan) -> list[Access]:

@@ -207,7 +207,7 @@ class Plan:
             elif shows:
                 raise _MustStay(f"result {index} shows memory that a caller goes on to write")
             elif self._frees and not (origin.always_new and (is_one or result in caller.passed_on)):
-                raise _MustStay(f"a caller hands on result {index} and may not own it")
+                raise _MustStay(f"a caller holds on to result {index} and may not own it")
 
     def _may_change(self, result: OpResult, origin: Origin, caller: _Caller) -> bool:
         """Whether the memory that it shows may be written while a copy of it is in use."""

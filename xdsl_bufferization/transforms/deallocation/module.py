@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, i1
 from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
+from xdsl_bufferization.analysis.aliases import Aliases
+from xdsl_bufferization.analysis.order import SCOPES
 from xdsl_bufferization.analysis.ownership.consumed_arguments import (
     doubtful_calls,
     frees_for_callers,
@@ -72,9 +75,12 @@ def _prepare(module: ModuleOp, allocator: Allocator, lower: bool, erase: Erase) 
     if changed:
         SimplifyDeallocs().rewrite_module(module, erase)
         found = _special_ops(module)
+    of_arguments = _reallocs_of_arguments(found)
     for op in found:
         if isinstance(op, memref.ReallocOp):
-            ExpandRealloc(emit_deallocs=False, allocator=allocator).rewrite(op, erase)
+            ExpandRealloc(emit_deallocs=op not in of_arguments, allocator=allocator).rewrite(
+                op, erase
+            )
         elif isinstance(op, bufferization.DeallocOp) and (lower or _is_compound_dealloc(op)):
             LowerDealloc(allocator=allocator).rewrite(op, erase)
         elif isinstance(op, bufferization.CloneOp) and lower:
@@ -83,6 +89,18 @@ def _prepare(module: ModuleOp, allocator: Allocator, lower: bool, erase: Erase) 
             continue
         changed = True
     return changed
+
+
+def _reallocs_of_arguments(ops: Sequence[Operation]) -> set[Operation]:
+    """These leave the old buffer to the caller. The free of any other is one like the rest."""
+    aliases_of, found = cache(Aliases), set[Operation]()
+    for op in (op for op in ops if type(op) is memref.ReallocOp):
+        scope = op
+        while type(scope) not in SCOPES:
+            scope = cast(Operation, scope.parent_op())
+        if aliases_of(scope).group(operands_of(op)[0]).arguments:
+            found.add(op)
+    return found
 
 
 def _is_compound_dealloc(op: Operation) -> bool:
