@@ -4,6 +4,7 @@ import pytest
 from tensor_programs import ONE_SHOT, costs, main
 
 READ = "%r = tensor.extract %u[%i] : T8\n"
+VECTOR_FILL = "%e = tensor.empty() : T8\n%t = vector.transfer_write %v, %e[%c0] : vector<8xf32>, T8"
 
 
 def test_a_dead_tensor_is_updated_in_place():
@@ -139,6 +140,8 @@ def test_slices_are_compared_as_ranges(offset, expected):
         "%e = tensor.empty() : T8\n%t = linalg.fill ins(%x : f32) outs(%e : T8) -> T8",
         "%t = tensor.splat %x : T8",
         "%t = arith.constant dense<2.0> : T8",
+        f"%v = arith.constant dense<2.0> : vector<8xf32>\n{VECTOR_FILL}",
+        f"%v = vector.broadcast %x : f32 to vector<8xf32>\n{VECTOR_FILL}",
     ],
 )
 def test_a_uniform_tensor_is_made_again(make):
@@ -147,6 +150,15 @@ def test_a_uniform_tensor_is_made_again(make):
         %b = tensor.insert %y into %t[%c1] : T8
         return %a, %b : T8, T8"""
     assert costs(main("%x: f32, %y: f32", "T8, T8", body), "2, 5") == (2, 0)
+
+
+@pytest.mark.parametrize(("lanes", "start"), [(4, "%c0"), (8, "%c1")])
+def test_equal_lanes_over_a_part_are_no_fill(lanes, start):
+    body = f"""%v = vector.broadcast %x : f32 to vector<{lanes}xf32>
+        %a = vector.transfer_write %v, %t[{start}] : vector<{lanes}xf32>, T8
+        %b = tensor.insert %x into %a[%c1] : T8
+        return %a, %b : T8, T8"""
+    assert costs(main("%t: T8, %x: f32", "T8, T8", body), "_, 2") == (1, 32)
 
 
 def test_a_result_is_not_computed_in_an_argument_and_then_copied():

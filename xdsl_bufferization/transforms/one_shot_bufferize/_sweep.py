@@ -4,12 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import cast
 
-from xdsl.dialects.builtin import ComplexType, DenseIntOrFPElementsAttr, IntegerType, Signedness
+from xdsl.dialects.builtin import (
+    ComplexType,
+    DenseIntOrFPElementsAttr,
+    IntegerType,
+    Signedness,
+    VectorType,
+)
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_bufferization.compat.errors import BufferizationError
 from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import func, scf, tensor
+from xdsl_bufferization.dialects import arith, func, scf, tensor, vector
 from xdsl_bufferization.interfaces import (
     Access,
     BufferType,
@@ -30,6 +36,7 @@ from xdsl_bufferization.models.bufferization import (
     ToTensorModel,
 )
 from xdsl_bufferization.models.tensor import InsertSliceModel
+from xdsl_bufferization.models.vector import TransferWriteModel
 from xdsl_bufferization.transforms.one_shot_bufferize._borders import Borders
 from xdsl_bufferization.transforms.one_shot_bufferize._flows import Flows, keeps_to_own_slices
 from xdsl_bufferization.transforms.one_shot_bufferize._memory import (
@@ -198,7 +205,7 @@ class Sweep:
                 held = tensors.write((op, index))
             if len(indices) > 1:
                 tensors.pin(op, index, held, tensors.position)
-            helds.append(Held(held.place, held.type, model.fill_value(op)))
+            helds.append(Held(held.place, held.type, _recipe_of(op, model)))
         for result, held in zip(results, helds, strict=True):
             tensors.define(result, held)
 
@@ -297,6 +304,18 @@ class Guesses:
         self.carried_types: dict[SSAValue, BufferType] = {}
         self.copied_inputs: set[Operation] = set()
         self.rescues: dict[Operation, dict[SSAValue, Cause]] = {}
+
+
+def _recipe_of(op: Operation, model: DestinationModel) -> Recipe | None:
+    """A vectorized fill is a transfer of equal lanes over the whole destination."""
+    if not isinstance(model, TransferWriteModel):
+        return model.fill_value(op)
+    if not model.overwrites(op, 1) or model.part(op, 1) is not None:
+        return None
+    lanes = operands_of(op)[0].owner
+    if type(lanes) is vector.BroadcastOp and not isinstance(lanes.source.type, VectorType):
+        return lanes.source
+    return _splat_of(lanes) if type(lanes) is arith.ConstantOp else None
 
 
 def _splat_of(constant: Operation) -> Recipe | None:
