@@ -32,6 +32,7 @@ from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.transforms.clean_up.dimensions import Dimensions
 from xdsl_bufferization.transforms.clean_up.region_values import unchanged
+from xdsl_bufferization.transforms.signatures import can_cast
 
 _TAKE_ANY_SHAPE = frozenset[type](
     (memref.LoadOp, memref.StoreOp, memref.DimOp, memref.RankOp, memref.DeallocOp)
@@ -204,23 +205,13 @@ def _uncast(buffer: SSAValue) -> SSAValue:
     return buffer
 
 
-def _agree(a: BufferType, b: BufferType) -> bool:
-    """Whether one `memref.cast` can lead from one type to the other."""
-    if not (a.ranked and b.ranked):
-        return a.ranked or b.ranked
-    mine, theirs = ((t.offset, *t.shape, *t.all_strides) for t in (a, b))
-    return len(mine) == len(theirs) and all(
-        x is None or y is None or x == y for x, y in zip(mine, theirs, strict=True)
-    )
-
-
 def _fold_cast(op: Operation) -> SSAValue | None:
     (source,), (result,) = operands_of(op), op.results
     origin, new = _uncast(source), BufferType.of(result.type)
     for same in (origin, source):
         if same.type == result.type:
             return same
-    if origin is not source and _is_strided(origin) and _agree(BufferType.of(origin.type), new):
+    if origin is not source and _is_strided(origin) and can_cast(origin.type, result.type):
         op.operands = [source := origin]
     old = BufferType.of(source.type)
     if not (old.ranked and new.ranked and old.fits(new) and _is_strided(source)):
@@ -246,13 +237,11 @@ def _is_plain_copy(op: Operation) -> bool:
 
 def _keeps_shapes_equal(user: Operation, old: BufferType, new: BufferType) -> bool:
     """Sizes that become static must not contradict those of the other operands."""
-    return old.shape == new.shape or (
-        _is_plain_copy(user)
-        and all(
-            _agree(old.with_any_layout(), BufferType.of(value.type).with_any_layout())
-            for value in operands_of(user)
-        )
-    )
+    if old.shape == new.shape:
+        return True
+    others = (BufferType.of(value.type).with_any_layout().memref() for value in operands_of(user))
+    source = old.with_any_layout().memref()
+    return _is_plain_copy(user) and all(can_cast(source, other) for other in others)
 
 
 def _is_strided(buffer: SSAValue) -> bool:

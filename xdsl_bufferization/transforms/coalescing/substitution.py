@@ -24,7 +24,7 @@ CallTakes = Callable[[Operation, int, BufferType], bool]
 
 
 class Substitution:
-    """A checked plan. It is of use only if `is_possible`; then `apply` or `discard` it."""
+    """A checked plan. If it `is_possible`, insert its `views` and `apply` it."""
 
     def __init__(
         self,
@@ -41,11 +41,7 @@ class Substitution:
         self._new_types: Retyping = []
         self._value = host
         self.is_possible = self._adapt(shown_as, sizes) and self._retype_users(call_takes)
-        if not self.is_possible:
-            self.discard()
-
-    def discard(self) -> None:
-        while self.views:
+        while self.views and not self.is_possible:
             self.views.pop().erase()
 
     def apply(self) -> None:
