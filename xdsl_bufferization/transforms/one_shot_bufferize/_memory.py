@@ -59,7 +59,16 @@ class Read:
 class Pool:
     """Roots that may share memory, and the reads that are still to come from any of them."""
 
-    __slots__ = ("born", "is_borrowed", "last_pin", "last_read", "leader", "read_only", "reads")
+    __slots__ = (
+        "born",
+        "is_borrowed",
+        "last_pin",
+        "last_read",
+        "last_write",
+        "leader",
+        "read_only",
+        "reads",
+    )
 
     def __init__(self, born: int, read_only: str) -> None:
         self.leader: Pool | None = None
@@ -67,8 +76,12 @@ class Pool:
         self.read_only = read_only
         self.is_borrowed = False
         """It may be a buffer that the input already had."""
-        self.last_read = self.last_pin = 0
+        self.last_read = self.last_pin = self.last_write = 0
         self.reads: list[tuple[int, int, Read]] = []
+
+    @property
+    def last_use(self) -> int:
+        return max(self.last_read, self.last_write)
 
     def expect(self, until: int, number: int, read: Read) -> None:
         """`number` is unique, and breaks ties."""
@@ -101,6 +114,7 @@ class Pool:
         self.born = min(self.born, other.born)
         self.last_read = max(self.last_read, other.last_read)
         self.last_pin = max(self.last_pin, other.last_pin)
+        self.last_write = max(self.last_write, other.last_write)
         self.read_only = self.read_only or other.read_only
         self.is_borrowed |= other.is_borrowed
 

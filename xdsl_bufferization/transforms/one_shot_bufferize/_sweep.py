@@ -49,6 +49,7 @@ from xdsl_bufferization.transforms.one_shot_bufferize._memory import (
 )
 from xdsl_bufferization.transforms.one_shot_bufferize._plan import Cause, Summary
 from xdsl_bufferization.transforms.one_shot_bufferize._program import Event, Program
+from xdsl_bufferization.transforms.one_shot_bufferize._scratch import reuse_scratch
 from xdsl_bufferization.transforms.one_shot_bufferize._writes import Tensors
 
 
@@ -91,6 +92,9 @@ class Sweep:
             # Only once, which keeps the number of attempts small.
             self._guesses.rescues = tensors.missed_rescues
             return False
+        # `bufferize` plans scratch buffers later, and better.
+        if holds and not (self.options.whole_program or tensors.always_copy):
+            reuse_scratch(tensors, self.flows.on_credit)
         return holds
 
     def _accesses(self, op: Operation) -> Sequence[Access]:

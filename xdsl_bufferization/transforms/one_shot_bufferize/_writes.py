@@ -161,6 +161,7 @@ class Tensors:
             self.move(slot, cause)
         held = self.operand(*slot)
         held.place.root.mark_written()
+        held.place.root.pool.last_write = self.position
         return held
 
     def obstacle(
