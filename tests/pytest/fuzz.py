@@ -32,8 +32,16 @@ def attempt(job: tuple[int, str | None, str | None]) -> Failure | bool:
     below = Random(seed).randrange
     text = generate(kind, below)
     pipeline = pipeline or choose_pipeline(kind, below)
+    outcome = _try(seed, text, pipeline, 10**5)
+    # Recursion under nested loops makes a rare program long. It is checked all the same.
+    if isinstance(outcome, Failure) and outcome.symptom.startswith("limit reached in the source"):
+        return _try(seed, text, pipeline, 10**8)
+    return outcome
+
+
+def _try(seed: int, text: str, pipeline: str, steps: int) -> Failure | bool:
     try:
-        return keeps_meaning(text, args_of(text), pipeline)
+        return keeps_meaning(text, args_of(text), pipeline, steps)
     except Exception as error:
         return Failure(seed, text, pipeline, symptom(error))
 

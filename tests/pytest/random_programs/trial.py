@@ -47,12 +47,12 @@ def args_of(text: str) -> str:
     return text.split("\n", 1)[0].removeprefix("// ARGS: ")
 
 
-def keeps_meaning(program: str | ModuleOp, args: str, pipeline: str) -> bool:
+def keeps_meaning(program: str | ModuleOp, args: str, pipeline: str, steps: int = 10**5) -> bool:
     """Raises on a fault. False where the pipeline refused the program and was right to."""
     warnings = StringIO()
     try:
         with redirect_stderr(warnings):
-            check_buffers(program, _passes(pipeline), args=args, context=context(), max_steps=10**5)
+            check_buffers(program, _passes(pipeline), args=args, context=context(), max_steps=steps)
     except BufferizationError as error:
         if not may_refuse(pipeline, str(error)):
             raise
