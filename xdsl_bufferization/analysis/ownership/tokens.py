@@ -61,17 +61,21 @@ def _is_better_lent(group: Group) -> bool:
 
 
 def _spread_lenders(roots: Sequence[Root], liveness: Liveness) -> None:
-    """Finds `keeps`, and the heirs on each edge. Sets only grow, and are visited in flow order."""
+    """Finds `keeps`, and the heirs on each edge. Sets only grow, and are visited in flow order.
+
+    A cycle is swept in program order. What flows backwards waits for the next sweep, or else each
+    such flow would start a sweep of its own.
+    """
     sets = liveness.sets
-    order = [root for cycle in components(roots, targets_of) for root in cycle][::-1]
-    rank = {root: i for i, root in enumerate(order)}
-    pending: list[int] = []
-    queued: set[Root] = set()
+    rank = {root: -i for i, cycle in enumerate(components(roots, targets_of)) for root in cycle}
+    pending: list[tuple[int, int, int]] = []
+    queued: dict[int, Root] = {}
+    sweep, number = 0, -1
 
     def revisit(root: Root) -> None:
-        if root not in queued:
-            queued.add(root)
-            heappush(pending, rank[root])
+        if root.number not in queued:
+            queued[root.number] = root
+            heappush(pending, (rank[root], sweep + (root.number <= number), root.number))
 
     def keep(root: Root, kept: NumberSet) -> None:
         if (grown := union(root.keeps, kept)) is not root.keeps:
@@ -95,7 +99,8 @@ def _spread_lenders(roots: Sequence[Root], liveness: Liveness) -> None:
         if root.lender:
             revisit(root)
     while pending:
-        queued.remove(root := order[heappop(pending)])
+        _, sweep, number = heappop(pending)
+        root = queued.pop(number)
         lent = union(root.keeps, sets.only(root.number)) if root.lender else root.keeps
         for flow in root.flows:
             in_scope = sets.below(lent, flow.limit)
