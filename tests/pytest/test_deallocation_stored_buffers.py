@@ -64,3 +64,11 @@ def test_it_is_not_freed(name, capsys):
     assert "memref.dealloc %a" not in rewritten(NOT_PROVED[name], PIPELINE)
     (warning,) = capsys.readouterr().err.splitlines()
     assert warning.startswith("warning: the buffer of 'memref.alloc' in @main is not freed")
+
+
+def test_the_free_of_one_buffer_does_not_hide_the_leak_of_another(capsys):
+    choice = f"%found = arith.select %c, %a, %b : {M}\n{KEEP}"
+    body = f"{new('a', 1)}{new('b', 2)}\n{choice} memref.dealloc %b : {M}\n return"
+    assert rewritten(GLOBAL + function(body), PIPELINE).count("memref.dealloc") == 1
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "'memref.alloc' in @main gets no more frees than it has: after 'memref.store'" in warning

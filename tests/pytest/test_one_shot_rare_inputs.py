@@ -3,6 +3,8 @@
 import pytest
 from tensor_programs import ONE_SHOT, costs, expand, main, transformed
 
+from xdsl_bufferization.tools.check_buffers import check_buffers
+
 UNRANKED = "tensor<*xf32>"
 
 
@@ -189,3 +191,21 @@ def test_a_tensor_whose_rank_is_known_only_at_run_time_is_copied(pipeline):
     text = main("%t: T2x2 READONLY, %x: f32", "f32", body, others)
     # One-shot takes an argument in any layout, and so first makes it contiguous for the cast.
     assert costs(text, "_, 7", pipeline)[1] == (32 if pipeline == ONE_SHOT else 16)
+
+
+def test_an_insertion_into_a_tensor_with_no_elements_and_a_dynamic_size():
+    body = """%e = tensor.empty() : T0x1
+        %r = tensor.insert_slice %e into %t[0, 1] [0, 1] [1, 1] : T0x1 into T0x?
+        return %r : T0x?"""
+    # Without `costs`: MLIR 22 refuses any slice of a dimension of size 0, here in the source too.
+    text = main("%t: T0x? READONLY", "T0x?", body)
+    assert check_buffers(text, "bufferize", args="0x3").after.copied == 0
+
+
+def test_a_loop_reshapes_a_slice_that_is_the_whole_of_its_source():
+    body = """%s = tensor.extract_slice %t[0] [8] [1] : T8 to T8
+        %shape = arith.constant dense<8> : tensor<1xindex>
+        %r = scf.for %i = %c0 to %c2 step %c1 iter_args(%a = %s) -> T8 {
+          %b = tensor.reshape %a(%shape) : (T8, tensor<1xindex>) -> T8\nscf.yield %b : T8 }
+        %e = tensor.extract %r[%c3] : T8\nreturn %e : f32"""
+    assert costs(main("%t: T8", "f32", body), "_", "bufferize") == (0, 0)

@@ -112,17 +112,20 @@ def _special_ops(module: ModuleOp) -> list[Operation]:
 
 
 def _warn_of_leaks(plan: Plan) -> None:
-    freed = {step.freed.group for step in plan.scan.releases if step.freed}
+    freed = dict.fromkeys(step.freed for step in plan.scan.releases if step.freed)
+    with_frees = {root.group for root in freed}
     for group in plan.groups:
-        if group.escape and group not in freed:
-            problem = f"is not freed: after '{op_name(group.escape)}', there is no telling when "
+        if group.escape:
+            problem = "gets no more frees than it has" if group in with_frees else "is not freed"
+            problem += f": after '{op_name(group.escape)}', there is no telling when "
             problem += "its last use comes"
         elif group.manual and not group.done:
             problem = "gets no more frees than it has: one of them may free another's buffer"
         else:
             continue
-        for maker in (root.maker for root in group.roots if root.kind in OWNERS):
-            print(f"warning: the buffer of {describe(maker)} {problem}", file=sys.stderr)
+        for root in group.roots:
+            if root.kind in OWNERS and not (group.escape and root in freed):
+                print(f"warning: the buffer of {describe(root.maker)} {problem}", file=sys.stderr)
 
 
 def _add_flag_results(function: func.FuncOp, plan: Plan, calls: Sequence[Operation]) -> bool:

@@ -131,7 +131,7 @@ def _around(part: Slice, shape: Numbers) -> list[Slice] | None:
     """Boxes that cover all but `part`, where that saves a fair share of a copy."""
     offsets = [constant_of(offset) for offset in part.offsets]
     sizes, whole = static(part.sizes), product(shape)
-    if whole is None or None in offsets or None in sizes or set(part.strides) != {1}:
+    if not whole or None in offsets or None in sizes or set(part.strides) != {1}:
         return None
     if 4 * (product(sizes) or 0) < whole:
         return None

@@ -25,6 +25,7 @@ from xdsl_bufferization.interfaces import (
     Jump,
     Model,
     NewTensorModel,
+    ViewModel,
 )
 from xdsl_bufferization.interfaces.builder import segment_sizes
 from xdsl_bufferization.interfaces.control import CallModel, ControlModel
@@ -211,6 +212,11 @@ class Rewrite:
         if isinstance(model, ToTensorModel):
             move = self._plan.moves.get((op, 0))
             return [builder.move(operands[0], move)] if move else operands
+        if isinstance(model, ViewModel) and is_tensor(operands_of(op)[0]):
+            # A buffer that the plan took for dense may have a type that spells its strides out.
+            dense = (given := BufferType.of(operands[0].type)).with_identity_layout()
+            if given != dense and given.fits(dense) and model.view_type(op, given) is None:
+                operands[0] = builder.cast(operands[0], dense.memref())
         return model.bufferize(op, operands, builder)
 
     def _replace(self, op: Operation, values: Sequence[SSAValue]) -> None:
