@@ -64,6 +64,10 @@ class CallGraph:
         self.recursive = {op for group in self.components if len(group) > 1 for op in group}
         self.recursive.update(op for call, op in self.caller.items() if self.callee[call] is op)
 
+    def is_called(self, function: Operation) -> bool:
+        """Whether the module calls it, or may do so through its address."""
+        return bool(self.calls_to.get(function)) or function in self.address_taken
+
     def is_internal(self, function: Operation) -> bool:
         """Whether its body and all its callers are known, so that its signature may change."""
         is_private = type(function) is func.FuncOp and not is_public(function)

@@ -24,6 +24,13 @@ SCOPES = frozenset[type]((func.FuncOp, ModuleOp))
 _SEARCH_LIMIT = 64
 
 
+def scope_of(op: Operation) -> Operation:
+    """The nearest function or module that is or holds `op`, or else the outermost op."""
+    while type(op) not in SCOPES and (parent := op.parent_op()) is not None:
+        op = parent
+    return op
+
+
 @dataclass(eq=False, slots=True)
 class Loop:
     """Code that may run again: the positions above `start`, up to and with `end`."""
@@ -114,6 +121,11 @@ class ProgramOrder:
                 self._ends[op] = self.last
                 if inner is not loop and inner is not None:
                     inner.end = self.last
+
+    @property
+    def left_out(self) -> list[Block]:
+        """The unreachable blocks that have no position."""
+        return [block for block in self.unreachable if block not in self.position]
 
     def end(self, op: Operation) -> int:
         """Where `op` has finished: after its regions."""

@@ -47,6 +47,11 @@ def allocation_model(buffer: SSAValue) -> AllocationModel | None:
     return model if isinstance(model, AllocationModel) else None
 
 
+def is_stack_allocation(op: Operation) -> bool:
+    model = model_of(op)
+    return isinstance(model, AllocationModel) and model.on_stack(op)
+
+
 def _resolve(op: Operation) -> tuple[Model | None, ModelChooser | None]:
     import_module("xdsl_bufferization.models.stock")
     # xDSL makes a class for each name of an unregistered op.

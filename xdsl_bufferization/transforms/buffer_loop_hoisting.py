@@ -15,7 +15,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.buffer_flow import BufferFlow, escapes
-from xdsl_bufferization.analysis.order import SCOPES, Loop
+from xdsl_bufferization.analysis.order import Loop, scope_of
 from xdsl_bufferization.compat.nesting import PROMISED_DEPTH
 from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.compat.raw_ir import successors_of
@@ -189,9 +189,7 @@ def hoist_within(*targets: Operation) -> bool:
     """Hoists out of the loops in each target, which may be any op, and moves nothing out of it."""
     by_scope: dict[Operation, set[Operation]] = {}
     for scope in targets:
-        target = scope
-        while type(scope) not in SCOPES and (parent := scope.parent_op()) is not None:
-            scope = parent
+        target, scope = scope, scope_of(scope)
         by_scope.setdefault(scope, set()).add(target)
     changed = False
     for scope, inner in by_scope.items():

@@ -170,11 +170,7 @@ class ModulePlan:
         has_known_callers = self.calls.calls_to[function] and self.calls.is_internal(function)
         if has_known_callers and function not in self.calls.recursive:
             plan.lent = {i for i, root in scan.results.items() if _is_never_owned(root)}
-        if (
-            self.calls.calls_to[function]
-            or function in self.calls.address_taken
-            or not returns.clones
-        ):
+        if self.calls.is_called(function) or not returns.clones:
             flows = [flow for edge in scan.returns for flow in edge.flows]
             changed = not returns.clones or not all(map(plan.needs_no_clone, flows))
             changed |= any(root.resolved.group.returned for root in scan.stale)

@@ -43,7 +43,7 @@ class OtherNames:
     def _scan(self, scope: Operation) -> bool:
         """Notes its own writes, and says whether any of them is to more than an argument."""
         aliases, is_unseen = self._module.of(scope), False
-        is_called = bool(self._calls.calls_to[scope]) or scope in self._calls.address_taken
+        is_called = self._calls.is_called(scope)
         writes = self._writes[scope] = list[int]()
         for op in aliases.order.ops:
             if type(op) is func.CallIndirectOp:

@@ -21,8 +21,8 @@ from xdsl_bufferization.analysis.size_formulas import Formula, SizeFormulas
 from xdsl_bufferization.compat.errors import BufferizationError, describe
 from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
 from xdsl_bufferization.dialects import func, memref
-from xdsl_bufferization.interfaces import Access, AllocationModel, BufferType
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces import Access, BufferType
+from xdsl_bufferization.interfaces.registry import is_stack_allocation
 from xdsl_bufferization.transforms.buffer_results_to_out_params._callers import (
     Destination,
     can_allocate,
@@ -103,9 +103,7 @@ def _is_lost(group: Group) -> bool:
     if group.access & _KEEPS or group.results or group.foreign:
         return False
     ops = [cast(Operation, buffer.owner) for buffer in group.allocations]
-    return any(
-        not (isinstance(m := model_of(op), AllocationModel) and m.on_stack(op)) for op in ops
-    )
+    return any(not is_stack_allocation(op) for op in ops)
 
 
 def _ranked_results(function: func.FuncOp) -> list[int]:

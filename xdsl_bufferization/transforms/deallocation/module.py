@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
 from xdsl_bufferization.analysis.aliases import Aliases
-from xdsl_bufferization.analysis.order import SCOPES
+from xdsl_bufferization.analysis.order import scope_of
 from xdsl_bufferization.analysis.ownership.consumed_arguments import (
     doubtful_calls,
     frees_for_callers,
@@ -95,10 +95,7 @@ def _reallocs_of_arguments(ops: Sequence[Operation]) -> set[Operation]:
     """These leave the old buffer to the caller. The free of any other is one like the rest."""
     aliases_of, found = cache(Aliases), set[Operation]()
     for op in (op for op in ops if type(op) is memref.ReallocOp):
-        scope = op
-        while type(scope) not in SCOPES:
-            scope = cast(Operation, scope.parent_op())
-        if aliases_of(scope).group(operands_of(op)[0]).arguments:
+        if aliases_of(scope_of(op)).group(operands_of(op)[0]).arguments:
             found.add(op)
     return found
 

@@ -10,9 +10,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_bufferization.analysis.aliases import Group
 from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
 from xdsl_bufferization.dialects import bufferization
-from xdsl_bufferization.interfaces import Access, AllocationModel, BufferType
+from xdsl_bufferization.interfaces import Access, BufferType
 from xdsl_bufferization.interfaces.control import CallModel
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.interfaces.registry import is_stack_allocation
 from xdsl_bufferization.interfaces.types import is_tensor
 from xdsl_bufferization.transforms.one_shot_bufferize._memory import (
     Held,
@@ -25,11 +25,6 @@ from xdsl_bufferization.transforms.one_shot_bufferize._plan import Cause, Move
 from xdsl_bufferization.transforms.one_shot_bufferize._writes import Tensors
 
 _CHANGES = Access.WRITE | Access.FREE
-
-
-def _is_on_stack(allocation: SSAValue) -> bool:
-    model = model_of(op := cast(Operation, allocation.owner))
-    return isinstance(model, AllocationModel) and model.on_stack(op)
 
 
 class Borders:
@@ -106,7 +101,8 @@ class Borders:
         shared = group.foreign or group.escaping
         # A caller may change any buffer that it knows, and the stack goes away.
         if root.pool in self._returned and (
-            (shared and self._program.is_called) or any(map(_is_on_stack, group.allocations))
+            (shared and self._program.is_called)
+            or any(is_stack_allocation(cast(Operation, value.owner)) for value in group.allocations)
         ):
             return True
         known_to_others = shared and "restrict" not in op.properties

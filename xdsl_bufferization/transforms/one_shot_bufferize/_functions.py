@@ -37,12 +37,11 @@ class ModulePlan:
     def __init__(self, root: Operation, options: Options) -> None:
         self.options = options
         self.calls = CallGraph(root)
-        called = {f for f, calls in self.calls.calls_to.items() if calls} | self.calls.address_taken
         tables = [scope for scope in self.calls.scopes if isinstance(scope, ModuleOp)]
         symbols = (op for table in tables for op in table.ops)
         globals_vary = any(type(op) is memref.GlobalOp and op.constant is None for op in symbols)
         self.programs = {
-            scope: Program(scope, options, scope in called, globals_vary)
+            scope: Program(scope, options, self.calls.is_called(scope), globals_vary)
             for scope in filter(has_body, self.calls.scopes)
         }
         self.plans: dict[Operation, Plan] = {}

@@ -100,8 +100,7 @@ class Program:
     @property
     def has_work(self) -> bool:
         """False where all that remains are the conversions that an earlier run had to leave."""
-        dead = [block for block in self.order.unreachable if block not in self.order.position]
-        if self.converts_signature or any(map(_mentions_tensors, dead)):
+        if self.converts_signature or any(map(_mentions_tensors, self.order.left_out)):
             return True
         for op, model in self.models.items():
             if isinstance(model, ToBufferModel):

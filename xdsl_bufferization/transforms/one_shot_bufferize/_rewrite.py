@@ -81,8 +81,7 @@ class Rewrite:
 
     def _erase_unreachable_blocks(self) -> None:
         """Their tensors have no order to be analyzed in, and must not stay."""
-        order = self._program.order
-        dead = [block for block in order.unreachable if block not in order.position]
+        dead = self._program.order.left_out
         for op in [op for block in dead for op in block.walk()]:
             op.operands, op.successors = (), ()
         for block in dead:
