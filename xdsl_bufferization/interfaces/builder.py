@@ -127,23 +127,7 @@ class BufferBuilder:
         self, buffer: SSAValue, view: BufferType, sizes: Sequence[Index], strides: Sequence[Index]
     ) -> SSAValue:
         """Another view of the allocation of `buffer`. A dynamic offset in `view` is 0."""
-        given = ((view.offset or 0,), sizes, strides)
-        static = ((view.offset,), view.shape, view.all_strides)
-        (offsets, a), (lengths, b), (steps, c) = (
-            split([self.index(i) if n is None else n for i, n in zip(*pair, strict=True)])
-            for pair in zip(given, static, strict=True)
-        )
-        op = memref.ReinterpretCastOp.create(
-            operands=[buffer, *a, *b, *c],
-            result_types=[view.memref()],
-            properties={
-                "static_offsets": offsets,
-                "static_sizes": lengths,
-                "static_strides": steps,
-                "operandSegmentSizes": segment_sizes(1, len(a), len(b), len(c)),
-            },
-        )
-        return self.insert(op).result
+        return reinterpret_at(self, buffer, view.memref(), view.offset or 0, sizes, strides)
 
     def subview(self, buffer: SSAValue, part: Slice, shape: Numbers) -> SSAValue:
         """The view of `part`, with sizes of 1 dropped as `shape` drops them."""
@@ -163,3 +147,32 @@ class BufferBuilder:
             },
         )
         return self.insert(view).result
+
+
+def reinterpret_at(
+    builder: BufferBuilder,
+    buffer: SSAValue,
+    type_: Attribute,
+    offset: Index,
+    sizes: Sequence[Index],
+    strides: Sequence[Index],
+) -> SSAValue:
+    """Each entry is made a value where `type_` leaves it dynamic."""
+    view = BufferType.of(type_)
+    given = ((offset,), sizes, strides)
+    static = ((view.offset,), view.shape, view.all_strides)
+    (offsets, a), (lengths, b), (steps, c) = (
+        split([builder.index(i) if n is None else n for i, n in zip(*pair, strict=True)])
+        for pair in zip(given, static, strict=True)
+    )
+    op = memref.ReinterpretCastOp.create(
+        operands=[buffer, *a, *b, *c],
+        result_types=[type_],
+        properties={
+            "static_offsets": offsets,
+            "static_sizes": lengths,
+            "static_strides": steps,
+            "operandSegmentSizes": segment_sizes(1, len(a), len(b), len(c)),
+        },
+    )
+    return builder.insert(op).result

@@ -188,9 +188,8 @@ def _ancestors(op: Operation) -> Iterator[Operation]:
 def hoist_within(*targets: Operation) -> bool:
     """Hoists out of the loops in each target, which may be any op, and moves nothing out of it."""
     by_scope: dict[Operation, set[Operation]] = {}
-    for scope in targets:
-        target, scope = scope, scope_of(scope)
-        by_scope.setdefault(scope, set()).add(target)
+    for target in targets:
+        by_scope.setdefault(scope_of(target), set()).add(target)
     changed = False
     for scope, inner in by_scope.items():
         for flow in flows_in(scope, allocates_past_entry):

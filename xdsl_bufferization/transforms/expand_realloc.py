@@ -13,9 +13,9 @@ from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces import Allocator, BufferType, Slice
 from xdsl_bufferization.interfaces.allocator import with_alignment
+from xdsl_bufferization.interfaces.builder import reinterpret_at
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR, FreeBuilder
-from xdsl_bufferization.transforms.layouts import reinterpret
 from xdsl_bufferization.transforms.op_pattern import OpPattern
 
 __all__ = ["ExpandRealloc", "ExpandReallocPass"]
@@ -40,11 +40,11 @@ class ExpandRealloc(OpPattern):
         if isinstance(old, int) and isinstance(new, int):
             if old < new:
                 return [self._grow(builder, op, old, new)]
-            return [reinterpret(builder, source, type_, 0, [new], [1])]
+            return [reinterpret_at(builder, source, type_, 0, [new], [1])]
         grows = builder.compare("ult", builder.index(old), builder.index(new))
         choice, growing, shrinking = builder.branch(grows, [type_])
         growing.end_arm(self._grow(growing, op, old, new))
-        shrinking.end_arm(reinterpret(shrinking, source, type_, 0, [new], [1]))
+        shrinking.end_arm(reinterpret_at(shrinking, source, type_, 0, [new], [1]))
         return choice.results
 
     def _grow(self, builder: FreeBuilder, op: Operation, old: Index, new: Index) -> SSAValue:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, MemRefType
+from xdsl.dialects.builtin import AffineMapAttr, MemRefType
 from xdsl.ir import Attribute, SSAValue
 
-from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces import BufferBuilder, BufferType
+from xdsl_bufferization.interfaces.builder import reinterpret_at
 from xdsl_bufferization.interfaces.slices import Index
-from xdsl_bufferization.interfaces.types import Numbers
 
 
 class Allocated(NamedTuple):
@@ -66,28 +65,4 @@ def _allocate_strided(
     length = builder.add(offset, ahead)
     shape = (length if isinstance(length, int) else None,)
     flat = builder.allocate(BufferType(wanted.element, shape, space=wanted.space), [length])
-    return Allocated(flat, reinterpret(builder, flat, wanted.memref(), offset, sizes, strides))
-
-
-def reinterpret(
-    builder: BufferBuilder,
-    buffer: SSAValue,
-    type_: Attribute,
-    offset: Index,
-    sizes: Sequence[Index],
-    strides: Sequence[Index],
-) -> SSAValue:
-    """Each entry is made a value where `type_` leaves it dynamic."""
-    wanted = BufferType.of(type_)
-
-    def listed(indices: Sequence[Index], known: Numbers) -> tuple[list[int], list[SSAValue]]:
-        dynamic = [builder.index(i) for i, n in zip(indices, known, strict=True) if n is None]
-        return [DYNAMIC_INDEX if n is None else n for n in known], dynamic
-
-    static_offsets, offsets = listed([offset], (wanted.offset,))
-    static_sizes, lengths = listed(sizes, wanted.shape)
-    static_strides, steps = listed(strides, wanted.all_strides)
-    view = memref.ReinterpretCastOp(
-        buffer, offsets, lengths, steps, static_offsets, static_sizes, static_strides, type_
-    )
-    return builder.insert(view).results[0]
+    return Allocated(flat, reinterpret_at(builder, flat, wanted.memref(), offset, sizes, strides))
