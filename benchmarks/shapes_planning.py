@@ -68,6 +68,11 @@ def arena_fragmented(n: int) -> str:
     return _program(_PLAN, _churn(n // 4 + 1, n // 8))
 
 
+def arena_hard_to_pack(n: int) -> str:
+    """A hundred buffers are live at a time, so that the packer's search spends all its work."""
+    return _program(_PLAN, _churn(n // 4 + 1, 100))
+
+
 def arena_dynamic(n: int) -> str:
     """Many live buffers, whose offsets the program must compute."""
     return _program(_PLAN, _churn(n // 6 + 1, n // 12, dynamic=True))
@@ -93,3 +98,68 @@ def reuse_in_one_loop(n: int) -> str:
     """One loop holds all the buffers."""
     body = ["scf.for %i = %c0 to %n step %c1 {", *_churn(n // 4 + 1, 8), "}"]
     return _program("bufferize", body)
+
+
+def _call_chain(passes: str, n: int, length: int | str, size: str = "") -> str:
+    signature = "(%x: f32, %n: index, %out: memref<f32>)"
+    lines: list[str] = []
+    call = ""
+    for i in range(n // 8 + 1):
+        lines += [f"func.func private @f{i}{signature} {{", "%c0 = arith.constant 0 : index"]
+        lines += [_make(i, length, size), call, _use(i, length), "return", "}"]
+        call = f"func.call @f{i}(%x, %n, %out) : (f32, index, memref<f32>) -> ()"
+    return _program(passes, [call]) + "\n".join(lines)
+
+
+def arena_call_chain(n: int) -> str:
+    """Each function holds a buffer while it calls the next, and a limit sums them all."""
+    return _call_chain("bufferize{arena=true max-bytes=1000000000}", n, 8)
+
+
+def arena_dynamic_call_chain(n: int) -> str:
+    """The size of each function's scratch follows from that of all below it."""
+    return _call_chain("bufferize{arena=true}", n, "?", "%n")
+
+
+def arena_cut_often(n: int) -> str:
+    """Buffers outside the arena are live wherever it is not full, so it is cut again and again."""
+    body: list[str] = []
+    for i, line in enumerate(_churn(n // 6 + 1, 8)):
+        body.append(line)
+        if i % 4 == 0:
+            body.append(f"%s{i} = memref.alloc() {{pinned}} : memref<256xf32>")
+            body.append(f"memref.store %x, %s{i}[%c0] : memref<256xf32>")
+            body.append(f"%w{i} = memref.load %s{i}[%c0] : memref<256xf32>")
+            body.append(f"memref.store %w{i}, %out[] : memref<f32>")
+    return _program("bufferize{arena=true}", body)
+
+
+def arena_sizes_from_memory(n: int) -> str:
+    """Each pair of buffers has a size that is known only when it is loaded."""
+    body = ["%table = memref.alloca() : memref<index>", "memref.store %n, %table[] : memref<index>"]
+    count = n // 9 + 1
+    for i in range(0, 2 * count, 2):
+        body.append(f"%n{i} = memref.load %table[] : memref<index>")
+        body += [_make(i, "?", f"%n{i}"), _make(i + 1, "?", f"%n{i}")]
+    return _program("bufferize{arena=true}", [*body, *(_use(i, "?") for i in range(2 * count))])
+
+
+def callees_that_choose(n: int) -> str:
+    """Many callees in loops may return a new buffer, which rises into an arena argument."""
+    type_, body, callees = "memref<f32>", ["%ok = arith.cmpi ne, %n, %c0 : index"], list[str]()
+    for i in range(n // 10 + 1):
+        callees += [
+            f"func.func private @f{i}(%old: {type_}, %x: f32, %ok: i1) -> {type_} {{",
+            f"%new = memref.alloc() : {type_}",
+            f"memref.store %x, %new[] : {type_}",
+            f"%next = arith.select %ok, %new, %old : {type_}",
+            f"return %next : {type_} }}",
+        ]
+        body += [
+            f"%r{i} = scf.for %i = %c0 to %n step %c1 iter_args(%s = %out) -> {type_} {{",
+            f"%t = func.call @f{i}(%s, %x, %ok) : ({type_}, f32, i1) -> {type_}",
+            f"scf.yield %t : {type_} }}",
+            f"%v{i} = memref.load %r{i}[] : {type_}",
+            f"memref.store %v{i}, %out[] : {type_}",
+        ]
+    return _program("bufferize{arena=true arena-mode=arg}", body) + "\n".join(callees)

@@ -13,6 +13,7 @@ def register(ctx: "Context") -> None:
 
     Call it after loading any of xDSL's dialects by hand. Calling it again is harmless.
     """
-    from xdsl_bufferization.dialects import _registry
+    from xdsl_bufferization.dialects.registry import register_dialects
+    from xdsl_bufferization.scripting import scripted_dialects
 
-    _registry.register(ctx)
+    register_dialects(ctx, scripted_dialects())

@@ -6,7 +6,8 @@ from typing import Any
 
 from xdsl.universe import Universe
 
-from xdsl_bufferization.dialects._registry import wrap_stock_dialects
+from xdsl_bufferization.dialects.registry import wrap_stock_dialects
+from xdsl_bufferization.scripting import scripted_dialects
 
 _PASSES = {
     "buffer-deallocation-pipeline": "BufferDeallocationPipelinePass",
@@ -21,11 +22,13 @@ _PASSES = {
     "elevate-allocs-to-globals": "ElevateAllocsToGlobalsPass",
     "eliminate-empty-tensors": "EliminateEmptyTensorsPass",
     "expand-realloc": "ExpandReallocPass",
+    "lower-buffer-ops": "LowerBufferOpsPass",
     "one-shot-bufferize": "OneShotBufferizePass",
     "optimize-allocation-liveness": "OptimizeAllocationLivenessPass",
     "ownership-based-buffer-deallocation": "OwnershipBasedBufferDeallocationPass",
     "plan-buffers": "PlanBuffersPass",
     "promote-buffers-to-stack": "PromoteBuffersToStackPass",
+    "shrink-temporaries": "ShrinkTemporariesPass",
 }
 _TARGETS = {
     "buffer-report": "BufferReportTarget",
@@ -43,6 +46,6 @@ def _lazy(folder: str, classes: dict[str, str]) -> dict[str, Callable[[], Any]]:
     return {name: factory(name) for name in classes}
 
 
-wrap_stock_dialects()
+wrap_stock_dialects(scripted_dialects())
 
 UNIVERSE = Universe(all_passes=_lazy("transforms", _PASSES), all_targets=_lazy("tools", _TARGETS))

@@ -4,13 +4,13 @@ import ast
 import subprocess
 from importlib import import_module
 
-import npu
 import pytest
+from xdsl.parser import Parser
+
+import npu
 from ir_text import context, write
 from npu.passes import BufferizeForNpuPass, OffloadToNpuPass, Scratchpad
 from tool_paths import ROOT, environment_with_plugin
-from xdsl.parser import Parser
-
 from xdsl_bufferization.tools.check_buffers import check_buffers
 from xdsl_bufferization.transforms.buffer_deallocation_pipeline import (
     BufferDeallocationPipelinePass,
@@ -169,9 +169,14 @@ def test_buffer_alignment_overrides_that_of_an_allocator():
 
 def test_its_pattern_and_ours_share_one_walk():
     printed = output(SMOOTH, OffloadToNpuPass())
-    assert (printed.count("npu.add"), printed.count("npu.free")) == (2, 1)
+    assert printed.count("npu.add") == 2
     assert "linalg.add" not in printed
-    assert costs(SMOOTH, OffloadToNpuPass()) == (2, 0, 512)
+    assert costs(SMOOTH, OffloadToNpuPass()) == costs(SMOOTH, FOR_NPU)
+
+
+def test_its_own_list_of_patterns_returns_no_allocation_twice():
+    text = program("%y = npu.flip(%x) : (T) -> T\nreturn %y, %y : T, T", "T, T")
+    assert costs(text, OffloadToNpuPass())[:2] == (2, 128)
 
 
 def test_as_a_plugin_it_reaches_the_commands(tmp_path):

@@ -1,11 +1,11 @@
 """The programs that compile time is measured on are valid, and come out right."""
 
 import pytest
-from ir_text import context
-from tensor_programs import transformed
 
 from benchmarks.compile_time import attacking_shapes, pipeline_of
 from benchmarks.shapes_typical import SHAPES
+from ir_text import context
+from tensor_programs import transformed
 from xdsl_bufferization.tools.check_buffers import check_buffers
 
 

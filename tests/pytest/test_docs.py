@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from doc_examples import Reader
 from tool_paths import ROOT
 
@@ -37,6 +38,8 @@ def test_links_lead_to_files(page):
         "```console\n$ true\n$ false | cat\n```",
         "```python\nx = 1\n```\n```python\nprint(x)\n```\n```output\n2\n```",
         "```python\nraise ValueError\n```",
+        "```mlir\nfunc.func private @f()\n```\n<!-- after: bufferize -->\n```mlir\n@g\n```",
+        "```mlir\nfunc.func private @f()\n```\n<!-- then: CleanUp -->\n```mlir\n@g\n```",
         "<!-- from: Makefile -->\n```text\nno such line\n```",
     ],
 )

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
-from planning_programs import brief, main
 
 from benchmarks import memory
 from benchmarks.memory import Costs
+from planning_programs import brief, main
 
 
 def test_means_are_geometric_and_skip_programs_where_both_cost_nothing():

@@ -7,10 +7,10 @@ from enum import Enum
 from importlib import import_module
 
 import pytest
-from tool_paths import ROOT
 from xdsl.ir import Attribute, Dialect, Operation
 
 import xdsl_bufferization
+from tool_paths import ROOT
 from xdsl_bufferization import dialects
 from xdsl_bufferization.universe import UNIVERSE
 
@@ -37,7 +37,7 @@ def test_dialects_export_only_what_ir_is_built_from():
     found = [one.name for one in pkgutil.iter_modules(dialects.__path__) if one.name[0] != "_"]
     others = []
     for module in (import_module(f"{dialects.__name__}.{name}") for name in found):
-        for name in module.__all__:
+        for name in getattr(module, "__all__", ()):
             value = getattr(module, name)
             is_ir = isinstance(value, type) and issubclass(value, Operation | Attribute | Enum)
             if not is_ir and not isinstance(value, Dialect):

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdsl.ir import Attribute, BlockArgument, OpResult, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.propagation import Propagation
-from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.data import AllocationModel, CloneModel, Model, ViewModel
 from xdsl_bufferization.interfaces.types import is_buffer
+from xdsl_bufferization.ir.raw import operands_of
 
 _MOST_GLOBALS = 16
 
@@ -65,6 +65,12 @@ class Origins(Propagation[Origin]):
             one.same_as if one.same_as == other.same_as else None,
             max(one.alignment, other.alignment),
         )
+
+    def widened(self, returned: Origin, function: Operation) -> Origin:
+        if returned.arguments.bit_count() < 2:
+            return returned
+        parameters = function.regions[0].blocks[0].args
+        return returned._replace(arguments=sum(1 << p.index for p in parameters if is_buffer(p)))
 
     def unknown(self, value: SSAValue) -> Origin:
         return Origin(unknown=True)

@@ -4,7 +4,7 @@ Invariant: a value has no fact until some path defines it, and from then on its 
 `meet`. So loops and recursion start from the best case, and each value is visited a few times.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
@@ -12,14 +12,16 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.aliases import Aliases
 from xdsl_bufferization.analysis.call_graph import CallGraph
-from xdsl_bufferization.analysis.order import SCOPES
-from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
+from xdsl_bufferization.analysis.flow import FlowEdge
+from xdsl_bufferization.analysis.scopes import SCOPES
 from xdsl_bufferization.dialects import func
 from xdsl_bufferization.interfaces.control import ControlModel
 from xdsl_bufferization.interfaces.data import Model
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.ir.raw import operands_of, successors_of
+from xdsl_bufferization.models.lookup import model_of
 
 Fact = TypeVar("Fact")
+_MOST_ROUNDS = 8
 
 
 class Propagation(Generic[Fact]):
@@ -30,16 +32,15 @@ class Propagation(Generic[Fact]):
         self.returned: dict[Operation, dict[int, Fact]] = {}
         """For each function, what holds of a result at all its returns."""
         self._calls = calls
-        self._receivers: dict[SSAValue, list[SSAValue]] = {}
+        self._leaving: dict[SSAValue, list[FlowEdge]] = {}
         self._merged: set[SSAValue] = set()
+        self._rounds = Counter[Operation]()
         self._pending: deque[Operation] = deque()
         for aliases in functions:
             self.returned[aliases.scope] = {}
             self._pending += aliases.order.ops
-            self._merged.update(aliases.incoming)
-            for receiver, values in aliases.incoming.items():
-                for value in values:
-                    self._receivers.setdefault(value, []).append(receiver)
+            self._merged.update(aliases.flow.arriving)
+            self._leaving |= aliases.flow.leaving_as_it_is
         self._queued = set(self._pending)
         for function in self.returned:
             for argument in filter(self.tracks, function.regions[0].blocks[0].args):
@@ -67,6 +68,10 @@ class Propagation(Generic[Fact]):
     def of_call(self, result: OpResult, returned: Fact) -> Fact:
         """The callee's fact in terms of the caller's. It may raise a `KeyError` likewise."""
         raise NotImplementedError
+
+    def widened(self, returned: Fact, function: Operation) -> Fact:
+        """A weaker fact, for a recursion that does not settle."""
+        return returned
 
     def _visit(self, op: Operation) -> None:
         if type(op) is func.ReturnOp:
@@ -100,6 +105,10 @@ class Propagation(Generic[Fact]):
                 returned[index] = fact if old is None else self.meet(old, fact)
                 changed |= returned[index] != old
         if changed:
+            self._rounds[function] += 1
+            # A function that rotates its arguments would else take one round for each.
+            if function in self._calls.recursive and self._rounds[function] > _MOST_ROUNDS:
+                returned.update({i: self.widened(fact, function) for i, fact in returned.items()})
             for call in self._calls.calls_to[function]:
                 if self._calls.caller[call] in self.returned:
                     self._revisit(call)
@@ -111,7 +120,7 @@ class Propagation(Generic[Fact]):
             if (old := self.facts.get(value)) is not None and (fact := self.meet(old, fact)) == old:
                 continue
             self.facts[value] = fact
-            news += [(receiver, fact) for receiver in self._receivers.get(value, ())]
+            news += [(edge.receiver, fact) for edge in self._leaving.get(value, ())]
             for use in value.uses:
                 self._revisit(use.operation)
 

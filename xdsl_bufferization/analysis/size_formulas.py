@@ -1,26 +1,23 @@
 """The sizes of a function's buffers in terms of its arguments, for a caller to compute."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerType
+from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
-from xdsl.ir.affine import AffineDimExpr
 
+from xdsl_bufferization.analysis.extents import dimension_asked_by, extents_of
 from xdsl_bufferization.analysis.propagation import Propagation
-from xdsl_bufferization.analysis.sizes import constant_of, dynamic_sizes, is_arithmetic
-from xdsl_bufferization.compat.raw_ir import operands_of
+from xdsl_bufferization.analysis.sizes import OTHER_INTEGER_OPS, is_arithmetic
 from xdsl_bufferization.dialects import arith, memref
-from xdsl_bufferization.interfaces.data import AllocationModel, CloneModel, Model, ViewModel
+from xdsl_bufferization.interfaces.data import Model
+from xdsl_bufferization.interfaces.extents import Dimension, Extent, Product
+from xdsl_bufferization.interfaces.slices import constant_of
 from xdsl_bufferization.interfaces.types import BufferType, is_buffer
+from xdsl_bufferization.ir.raw import operands_of
 
 # Each caller repeats a formula, so without a limit a chain of calls would grow quadratically.
 _MOST_STEPS = 32
-_KEEP_SHAPE = (memref.CastOp, memref.MemorySpaceCastOp, memref.AssumeAlignmentOp)
-_ALSO_ARITHMETIC = (
-    arith.CmpiOp, arith.ConstantOp, arith.ExtSIOp, arith.ExtUIOp, arith.IndexCastUIOp,
-    arith.SelectOp, arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp, arith.TruncIOp,
-)  # fmt: skip
 
 
 class Given(NamedTuple):
@@ -30,7 +27,7 @@ class Given(NamedTuple):
     dimension: int | None
 
 
-class Step(NamedTuple):
+class Arithmetic(NamedTuple):
     """The result of an arithmetic op."""
 
     op: type[Operation]
@@ -40,17 +37,17 @@ class Step(NamedTuple):
     steps: int = 1
 
 
-Formula = int | Given | Step
+Formula = int | Given | Arithmetic
 Formulas = tuple[Formula | None, ...]
 """One for each dimension of a buffer, or one for an integer. `None` is unknown."""
 
-_PRODUCT = Step(
+_PRODUCT = Arithmetic(
     arith.MuliOp, (("overflowFlags", arith.IntegerOverflowAttr("none")),), IndexType(), ()
 )
 
 
-def _applied(step: Step, operands: Sequence[Formula | None]) -> Formula | None:
-    steps = 1 + sum(operand.steps for operand in operands if isinstance(operand, Step))
+def _applied(step: Arithmetic, operands: Sequence[Formula | None]) -> Formula | None:
+    steps = 1 + sum(operand.steps for operand in operands if isinstance(operand, Arithmetic))
     if steps > _MOST_STEPS or None in operands:
         return None
     return step._replace(operands=tuple(operands), steps=steps)
@@ -84,10 +81,7 @@ class SizeFormulas(Propagation[Formulas]):
     def of_result(self, result: OpResult, model: Model | None) -> Formulas:
         if not is_buffer(result):
             return (self._integer(result),)
-        shape = BufferType.of(result.type).shape
-        if None not in shape or len(found := self._shape(result, model)) != len(shape):
-            return shape
-        return tuple(f if size is None else size for size, f in zip(shape, found, strict=True))
+        return tuple(map(self._of_extent, extents_of(result)))
 
     def of_call(self, result: OpResult, returned: Formulas) -> Formulas:
         operands = operands_of(result.op)
@@ -95,7 +89,7 @@ class SizeFormulas(Propagation[Formulas]):
         def substituted(formula: Formula | None) -> Formula | None:
             if isinstance(formula, Given):
                 return self.facts[operands[formula.argument]][formula.dimension or 0]
-            if isinstance(formula, Step):
+            if isinstance(formula, Arithmetic):
                 return _applied(formula, [substituted(operand) for operand in formula.operands])
             return formula
 
@@ -106,34 +100,15 @@ class SizeFormulas(Propagation[Formulas]):
         if type(result.type) is IndexType and (constant := constant_of(result)) is not None:
             return constant
         if type(op) is memref.DimOp:
-            shape, axis = self.facts[operands[0]], constant_of(operands[1])
-            return shape[axis] if axis is not None and 0 <= axis < len(shape) else None
-        if is_arithmetic(op) or type(op) in _ALSO_ARITHMETIC:
-            step = Step(type(op), tuple(sorted(op.properties.items())), result.type, ())
+            return self._of_extent(dimension_asked_by(op))
+        if is_arithmetic(op) or type(op) in OTHER_INTEGER_OPS:
+            step = Arithmetic(type(op), tuple(sorted(op.properties.items())), result.type, ())
             return _applied(step, [self.facts[operand][0] for operand in operands])
         return None
 
-    def _shape(self, buffer: OpResult, model: Model | None) -> Sequence[Formula | None]:
-        """Empty where the op does not tell."""
-        op, operands, shape = buffer.op, operands_of(buffer.op), BufferType.of(buffer.type).shape
-        if isinstance(model, AllocationModel):
-            given = model.dynamic_sizes(op)
-        elif type(op) is memref.ReallocOp:
-            given = operands[1:]
-        else:
-            given = dynamic_sizes(buffer)
-        if given is not None:
-            sizes = iter(given)
-            return [self.facts[next(sizes)][0] if size is None else size for size in shape]
-        if isinstance(model, ViewModel) and (part := model.slice(op)) is not None:
-            kept = [part.sizes[axis] for axis in part.kept_dimensions(shape)]
-            return [size if isinstance(size, int) else self.facts[size][0] for size in kept]
-        if type(op) in _KEEP_SHAPE or isinstance(model, CloneModel):
-            return self.facts[operands[0]]
-        if type(op) is memref.CollapseShapeOp:
-            source = self.facts[operands[0]]
-            return [_product([source[i.value.data] for i in axes]) for axes in op.reassociation]
-        if type(op) is memref.TransposeOp:
-            axes = cast(AffineMapAttr, op.properties["permutation"]).data.results
-            return [self.facts[operands[0]][cast(AffineDimExpr, axis).position] for axis in axes]
-        return ()
+    def _of_extent(self, extent: Extent | None) -> Formula | None:
+        if isinstance(extent, Product):
+            return _product([self._of_extent(factor) for factor in extent.factors])
+        if isinstance(extent, Dimension):
+            return self.facts[extent.value][extent.axis]
+        return self.facts[extent][0] if isinstance(extent, SSAValue) else extent

@@ -11,18 +11,25 @@ from xdsl.dialects.builtin import (
     FixedBitwidthType,
     IndexType,
     MemRefType,
+    TensorType,
     VectorType,
+    i64,
 )
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
-from xdsl_bufferization.analysis.slices import constant_of
-from xdsl_bufferization.dialects import affine, arith, memref
-from xdsl_bufferization.interfaces.data import AllocationModel, ViewModel
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.analysis.extents import dimension_asked_by, extents_of, values_in
+from xdsl_bufferization.dialects import affine, arith
+from xdsl_bufferization.interfaces.extents import Dimension, Extent, Product
+from xdsl_bufferization.interfaces.slices import constant_of
+from xdsl_bufferization.interfaces.types import BufferType
+
+MOST_BYTES = 1 << 48
+"""More than any memory. A larger buffer is never planned, so that sums stay within 63 bits."""
 
 # A longer product counts as one unknown, or repeated squaring would double it at each step.
 _MOST_UNKNOWNS = 8
+_SIGNED_LESS_THAN = 2
 _ARITHMETIC = frozenset(
     {
         affine.ApplyOp, affine.MaxOp, affine.MinOp, arith.AddiOp, arith.CeilDivSIOp,
@@ -31,6 +38,15 @@ _ARITHMETIC = frozenset(
         arith.RemUIOp, arith.SubiOp,
     }
 )  # fmt: skip
+
+OTHER_INTEGER_OPS = frozenset(
+    {
+        arith.AndIOp, arith.CmpiOp, arith.ConstantOp, arith.ExtSIOp, arith.ExtUIOp,
+        arith.IndexCastUIOp, arith.OrIOp, arith.SelectOp, arith.ShLIOp, arith.ShRSIOp,
+        arith.ShRUIOp, arith.TruncIOp, arith.XOrIOp,
+    }
+)  # fmt: skip
+"""These too may be repeated elsewhere to compute a size, but get no number of their own."""
 
 
 def round_up(number: int, unit: int) -> int:
@@ -73,7 +89,7 @@ def _power_of_two(at_least: int) -> int:
     return 1 << max(at_least - 1, 0).bit_length()
 
 
-Origin = SSAValue | tuple[SSAValue, int]
+SizeOrigin = SSAValue | tuple[SSAValue, int]
 """An integer, or a buffer and one of its dimensions."""
 
 
@@ -107,14 +123,14 @@ class Sizes:
         # An integer has one entry, a ranked buffer one for each dimension.
         self._known: dict[SSAValue, tuple[Size, ...]] = {}
         self._unknowns: dict[Hashable, Size] = {}
-        self.origins: list[Origin] = []
+        self.origins: list[SizeOrigin] = []
         """Where each unknown was first seen."""
 
     def of(self, integer: SSAValue | int) -> Size:
         return Size(integer) if isinstance(integer, int) else self._solve(integer)[0]
 
     def shape(self, buffer: SSAValue) -> tuple[Size, ...]:
-        """The dimensions of a ranked buffer. Two equal tuples prove the same shape."""
+        """The dimensions of a ranked buffer or tensor. Two equal tuples prove the same shape."""
         return self._solve(buffer)
 
     def bytes(self, buffer: SSAValue) -> Size | None:
@@ -139,7 +155,7 @@ class Sizes:
                 known[value] = self._opaque(value) if missing else self._derive(value)
         return known[wanted]
 
-    def _unknown(self, origin: Origin, key: Hashable = None) -> Size:
+    def _unknown(self, origin: SizeOrigin, key: Hashable = None) -> Size:
         key = origin if key is None else key
         if key not in self._unknowns:
             self._unknowns[key] = Size(1, (len(self.origins),))
@@ -147,42 +163,27 @@ class Sizes:
         return self._unknowns[key]
 
     def _opaque(self, value: SSAValue) -> tuple[Size, ...]:
-        if not isa(value.type, MemRefType):
+        if not _has_shape(value):
             return (self._unknown(value),)
-        return tuple(
-            self._unknown((value, axis)) if extent == DYNAMIC_INDEX else Size(extent)
-            for axis, extent in enumerate(value.type.get_shape())
-        )
+        shape = enumerate(BufferType.of(value.type).shape)
+        return tuple(self._unknown((value, i)) if n is None else Size(n) for i, n in shape)
 
     def _derive(self, value: SSAValue) -> tuple[Size, ...]:
         if not isinstance(value, OpResult):
             return self._opaque(value)
-        if not isa(value.type, MemRefType):
+        if not _has_shape(value):
             return (self._derive_integer(value),)
-        shape = value.type.get_shape()
-        derived = self._derive_shape(value, shape) if DYNAMIC_INDEX in shape else None
-        if derived is None:
-            return self._opaque(value)
-        return tuple(
-            size if extent == DYNAMIC_INDEX else Size(extent)
-            for extent, size in zip(shape, derived, strict=True)
-        )
+        extents = enumerate(extents_of(value))
+        return tuple(self._of_extent(extent, (value, axis)) for axis, extent in extents)
 
-    def _derive_shape(self, buffer: OpResult, shape: Sequence[int]) -> Sequence[Size] | None:
-        op = buffer.op
-        if (given := dynamic_sizes(buffer)) is not None:
-            sizes = (self._known[size][0] for size in given)
-            return [next(sizes) if extent == DYNAMIC_INDEX else Size(extent) for extent in shape]
-        if not _inputs(buffer):
-            return None
-        source = self._known[op.operands[0]]
-        if type(op) is memref.CollapseShapeOp:
-            groups = [[axis.value.data for axis in group] for group in op.reassociation]
-            return [
-                self._product((buffer, i), [source[axis] for axis in group])
-                for i, group in enumerate(groups)
-            ]
-        return source
+    def _of_extent(self, extent: Extent | None, origin: SizeOrigin) -> Size:
+        if extent is None:
+            return self._unknown(origin)
+        if isinstance(extent, Product):
+            return self._product(origin, [self._of_extent(f, origin) for f in extent.factors])
+        if isinstance(extent, Dimension):
+            return self._known[extent.value][extent.axis]
+        return Size(extent) if isinstance(extent, int) else self._known[extent][0]
 
     def _derive_integer(self, value: OpResult) -> Size:
         if (constant := constant_of(value)) is not None:
@@ -190,18 +191,36 @@ class Sizes:
         if not (inputs := [self._known[operand] for operand in _inputs(value)]):
             return self._unknown(value)
         op = value.op
-        if type(op) is memref.DimOp:
-            shape, (axis,) = inputs
-            if not axis.unknowns and 0 <= axis.factor < len(shape):
-                return shape[axis.factor]
-            return self._unknown(value)
+        if (dimension := dimension_asked_by(op)) is not None:
+            return inputs[0][dimension.axis]
         if type(op) is arith.MuliOp and isinstance(value.type, IndexType):
             return self._product(value, [size for (size,) in inputs])
+        if type(op) is arith.SelectOp:
+            compared, otherwise = (size for (size,) in inputs)
+            return otherwise if self._is_dimension(compared) else self._unknown(value)
+        is_back_to_index = type(op) is arith.IndexCastOp and isinstance(value.type, IndexType)
+        if is_back_to_index and (source := self._before_widening(inputs[0][0])) is not None:
+            return source
         if type(op) is arith.AddiOp:
             inputs.sort()
         return self._unknown(value, (type(op), value.type, *op.properties.values(), *inputs))
 
-    def _product(self, origin: Origin, sizes: list[Size]) -> Size:
+    def _origin_of(self, size: Size) -> SizeOrigin | None:
+        is_one_unknown = size.factor == 1 and len(size.unknowns) == 1
+        return self.origins[size.unknowns[0]] if is_one_unknown else None
+
+    def _before_widening(self, size: Size) -> Size | None:
+        """For an `i64` that was cast from an index, that index. PyTorch casts there and back."""
+        origin = self._origin_of(size)
+        if not isinstance(origin, OpResult) or type(origin.op) is not arith.IndexCastOp:
+            return None
+        known = self._known.get(origin.op.operands[0])
+        return known[0] if known and origin.type == i64 else None
+
+    def _is_dimension(self, size: Size) -> bool:
+        return isinstance(self._origin_of(self._before_widening(size) or size), tuple)
+
+    def _product(self, origin: SizeOrigin, sizes: list[Size]) -> Size:
         size = product(sizes)
         # With a negative factor, a greater one would not mean a greater size.
         if len(size.unknowns) > _MOST_UNKNOWNS or not 0 <= size.factor < 1 << 63:
@@ -224,35 +243,28 @@ def never_fails(op: Operation) -> bool:
     return not divides or (constant_of(op.operands[1]) or 0) > 0
 
 
-def dynamic_sizes(buffer: OpResult) -> Sequence[SSAValue] | None:
-    """The operands that give each `?` in the shape of `buffer`, where its op has them."""
-    model = model_of(op := buffer.op)
-    if isinstance(model, AllocationModel):
-        sizes = model.dynamic_sizes(op)
-    elif isinstance(op, memref.ViewOp | memref.ReinterpretCastOp):
-        sizes = op.sizes
-    elif isinstance(op, memref.ExpandShapeOp):
-        sizes = op.output_shape
-    elif isinstance(model, ViewModel) and (part := model.slice(op)) is not None:
-        sizes = [size for size in part.sizes if not isinstance(size, int)]
-    else:
-        return None
-    shape = buffer.type.get_shape() if isa(buffer.type, MemRefType) else ()
-    return sizes if len(sizes) == shape.count(DYNAMIC_INDEX) else None
+def _has_shape(value: SSAValue) -> bool:
+    return type(value.type) in (MemRefType, TensorType)
 
 
 def _inputs(value: SSAValue) -> Sequence[SSAValue]:
     """The values from which the size or shape of `value` follows."""
     if not isinstance(value, OpResult):
         return ()
-    op = value.op
-    if not isa(value.type, MemRefType):
-        ranked_dim = type(op) is memref.DimOp and isa(op.operands[0].type, MemRefType)
-        return op.operands if ranked_dim or type(op) in _ARITHMETIC else ()
-    if DYNAMIC_INDEX not in value.type.get_shape():
-        return ()
-    if (sizes := dynamic_sizes(value)) is not None:
-        return sizes
-    if type(op) in (memref.CastOp, memref.MemorySpaceCastOp, memref.CollapseShapeOp):
-        return op.operands if isa(op.operands[0].type, MemRefType) else ()
-    return ()
+    if _has_shape(value):
+        return [source for extent in extents_of(value) for source in values_in(extent)]
+    if (dimension := dimension_asked_by(value.op)) is not None:
+        return [dimension.value]
+    if type(value.op) is arith.SelectOp:
+        condition, _, otherwise = value.op.operands
+        compared = _tested_for_negative(condition)
+        return () if compared is None else [compared, otherwise]
+    return value.op.operands if is_arithmetic(value.op) else ()
+
+
+def _tested_for_negative(condition: SSAValue) -> SSAValue | None:
+    """`%n` of `arith.cmpi slt, %n, %zero`, with which a reshape looks for a size of -1."""
+    op = condition.owner
+    if not isinstance(op, arith.CmpiOp) or op.predicate.value.data != _SIGNED_LESS_THAN:
+        return None
+    return op.lhs if constant_of(op.rhs) == 0 else None

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from math import gcd
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import AffineMapAttr, IntegerAttr
+from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -15,21 +15,11 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.interfaces.slices import Index, Slice
+from xdsl_bufferization.interfaces.slices import Index, Slice, constant_of
+from xdsl_bufferization.ir.raw import operands_of
 
 _DEPTH = 4
 """How many ops of index arithmetic are looked through."""
-
-
-def constant_of(index: Index) -> int | None:
-    if isinstance(index, int):
-        return index
-    op = index.owner
-    if isinstance(op, Operation) and op.name == "arith.constant":
-        value = op.properties["value"]
-        return value.value.data if isinstance(value, IntegerAttr) else None
-    return None
 
 
 class Sum(NamedTuple):

@@ -5,11 +5,17 @@ from typing import cast
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from xdsl_bufferization.analysis.call_graph import CallGraph
-from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import func, scf, tensor
-from xdsl_bufferization.interfaces import BufferType, DestinationModel, LoopModel
-from xdsl_bufferization.interfaces.registry import model_of
+from xdsl_bufferization.dialects import func
+from xdsl_bufferization.interfaces import (
+    BufferType,
+    DestinationModel,
+    LoopModel,
+    SharedOutputsModel,
+    ViewModel,
+)
 from xdsl_bufferization.interfaces.types import is_tensor
+from xdsl_bufferization.ir.raw import operands_of
+from xdsl_bufferization.models.lookup import model_of
 
 
 class Updates:
@@ -33,9 +39,9 @@ class Updates:
         model, operands = model_of(op), operands_of(op)
         if isinstance(model, DestinationModel) and all(map(is_tensor, op.results)):
             return dict(enumerate(i for i in model.destinations(op) if is_tensor(operands[i])))
-        if type(op) is tensor.CastOp:
+        if isinstance(model, ViewModel) and model.is_cast(op):
             return {0: 0}
-        if type(op) is scf.ForallOp:
+        if isinstance(model, SharedOutputsModel):
             return dict(enumerate(range(len(operands) - len(op.results), len(operands))))
         if isinstance(op, func.FuncOp) and len(op.body.blocks) == 1:
             slots: dict[SSAValue, int] = {value: i for i, value in enumerate(op.body.block.args)}

@@ -1,154 +1,274 @@
 """Runs a source program once, and holds any number of changed programs against that run."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_bufferization.checker.faults import CannotCheck, Fault, FaultKind, shape_text
+from xdsl_bufferization.checker.buffers import MemRef
+from xdsl_bufferization.checker.contents import Contents, check_defined, check_equal
+from xdsl_bufferization.checker.conventions import (
+    Guarantees,
+    check_calls_share_nothing,
+    check_donation,
+    check_leaks,
+    check_ownership,
+    donors_of,
+    leak,
+)
+from xdsl_bufferization.checker.entry import EntryFunction, is_public
+from xdsl_bufferization.checker.faults import CannotCheck, Fault, FaultKind, mention
+from xdsl_bufferization.checker.formats import HANDLE
 from xdsl_bufferization.checker.inputs import make_inputs, scalar, words_of
-from xdsl_bufferization.checker.layouts import MEMREF_TYPES, TENSOR_TYPES, promise_of
-from xdsl_bufferization.checker.machine import Limits
-from xdsl_bufferization.checker.observation import Call, Entry, Observation, observe
-from xdsl_bufferization.checker.values import Data, Shape, element_type, format_of
+from xdsl_bufferization.checker.layouts import MEMREF_TYPES, SHAPED_TYPES, TENSOR_TYPES
+from xdsl_bufferization.checker.machine import Limits, Printed
+from xdsl_bufferization.checker.memory import TrackedMemory
+from xdsl_bufferization.checker.observation import (
+    CallArgument,
+    CallOutcome,
+    Observation,
+    global_name,
+    memory_of,
+)
+from xdsl_bufferization.checker.result_places import ResultPlace, assignments, fits_by_type
+from xdsl_bufferization.checker.values import Shape
 
 _CALLS = 2
-_MOST_GUESSES = 32
+_MOST_RUNS = 32
+"""Bounds the search for the results that became out-parameters."""
 
-_Place = tuple[Literal["result", "argument"], int]
-"""Where the changed program leaves one of the source's results."""
+_LARGEST_WITH_GAPS = 1 << 16
+"""Gaps double the memory of an argument, and a small one shows as much as a large one."""
 
-
-@dataclass(frozen=True)
-class Guarantees:
-    """What a pipeline promises, besides the same values."""
-
-    frees: bool = False
-    """Nothing leaks, and the caller can free each result."""
-    distinct_results: bool = False
-    keeps_inputs: bool = False
+_ORDINALS = ("", " of the second call")
 
 
 class Baseline:
     """What the source does on one line of arguments. It stays valid when the source changes."""
 
-    def __init__(self, module: ModuleOp, name: str, args: str, seed: int, limits: Limits) -> None:
+    def __init__(
+        self, module: ModuleOp, name: str | None, args: str, seed: int, limits: Limits
+    ) -> None:
         self._name, self._limits = name, limits
-        self.entry = entry = Entry.find(module, name)
-        given, _, self._stated = args.partition("->")
-        self._read_only = entry.read_only
+        self.entry = entry = EntryFunction.find(module, name)
+        given, _, stated = args.partition("->")
         self.inputs = [
             make_inputs(entry.inputs, given, f"{seed} {call}", limits.bytes)
             for call in range(_CALLS)
         ]
-        self.seen = observe(entry, self.inputs, self._read_only, limits)
-        self._may_leak = self.seen.leak is not None or _has_tensors(module)
-        self._check_stated_results()
-        for call in self.seen.calls:
-            for number, (type_, value) in enumerate(zip(entry.outputs, call.results, strict=True)):
-                if type(type_) not in (*TENSOR_TYPES, *MEMREF_TYPES):
-                    _check_defined(self.seen, f"result {number}", value)
+        numbers = range(len(entry.inputs))
+        self._read_only = [entry.writable(number) is False for number in numbers]
+        self._kept = [entry.is_tensor(n) and not entry.is_given_up(n) for n in numbers]
+        self._has_tensors = _has_tensors(module)
+        self.seen = seen = Observation(entry, limits)
+        seen.run([list(map(CallArgument, inputs, self._read_only)) for inputs in self.inputs])
+        definitions = seen.mutable_globals()
+        self._global_is_public = {path: is_public(op) for path, op in definitions.items()}
+        self._globals = {
+            path: seen.global_contents(path, op)
+            for path, op in definitions.items()
+            if op in seen.machine.globals
+        }
+        self._check_stated_results(stated)
+        for call in seen.calls:
+            for number, contents in enumerate(call.result_contents):
+                if contents and type(contents.type) not in SHAPED_TYPES:
+                    check_defined(seen.memory, f"result {number}", contents)
 
-    def check_alone(self) -> None:
-        """The faults that a source may have when it is only the input of a pipeline."""
-        for call in self.seen.calls:
-            for what, value in _observed(call):
-                _check_defined(self.seen, what, value)
-        if self.seen.leak:
-            raise self.seen.leak
-
-    @property
-    def undefined_elements(self) -> int:
-        values = [value for _, value in _observed(self.seen.calls[0]) if isinstance(value, Data)]
-        return sum(int(np.count_nonzero(value.taint)) for value in values if value.origin)
-
-    def compare(self, module: ModuleOp, guarantees: Guarantees) -> Observation:
-        """Runs the changed program. Its results come back in the order of the source's."""
-        try:
-            changed = Entry.find(module, self._name)
-        except CannotCheck:
-            raise Fault(FaultKind.INVALID_IR, f"@{self._name} is gone") from None
-        faults: list[Fault] = []
-        for places in islice(self._guess_places(changed), _MOST_GUESSES):
-            try:
-                return self._compare(changed, places, guarantees)
-            except Fault as fault:
-                faults.append(fault)
-        problem = f"the new type of @{self._name} does not follow from the old one"
-        raise faults[0] if faults else Fault(FaultKind.WRONG_RESULT, problem)
-
-    def _check_stated_results(self) -> None:
-        if not (words := words_of(self._stated)):
+    def _check_stated_results(self, text: str) -> None:
+        if not (words := words_of(text)):
             return
         try:
             stated = [scalar(*pair) for pair in zip(self.entry.outputs, words, strict=True)]
         except ValueError:
-            problem = f"'{self._stated.strip()}' is not one number for each result"
-            raise CannotCheck(problem) from None
-        for number, (type_, wanted) in enumerate(zip(self.entry.outputs, stated, strict=True)):
-            _check_equal(
-                self.seen, f"result {number}", type_, wanted, self.seen.calls[0].results[number]
-            )
+            raise CannotCheck(f"'{text.strip()}' is not one number for each result") from None
+        for number, got in enumerate(self.seen.calls[0].result_contents):
+            assert got is not None
+            wanted = Contents(got.type, stated[number])
+            check_equal(self.seen.memory, f"result {number}", wanted, got)
 
-    def _guess_places(self, changed: Entry) -> Iterator[list[_Place]]:
-        """Each result stays, becomes the next new argument, or was dropped as equal to an old one.
-
-        The types seldom leave a choice. Where they do, a run shows which guess is right.
-        """
-        old, given = self.entry, len(self.entry.inputs)
-        wanted = self.seen.calls[0].results
-        pending: list[tuple[list[_Place], int, int]] = [([], 0, given)]
-        while pending:
-            places, result, argument = pending.pop()
-            left = len(changed.outputs) - result + len(changed.inputs) - argument
-            to_drop = len(old.outputs) - len(places) - left
-            if to_drop < 0 or argument > len(changed.inputs):
-                continue
-            if len(places) == len(old.outputs):
-                yield places
-                continue
-            type_, value = old.outputs[len(places)], wanted[len(places)]
-            for number in reversed(range(given if to_drop else 0)):
-                if _can_hold(changed.inputs[number], type_, value):
-                    pending.append(([*places, ("argument", number)], result, argument))
-            if any(_can_hold(new, type_, value) for new in changed.inputs[argument:][:1]):
-                pending.append(([*places, ("argument", argument)], result, argument + 1))
-            if any(_can_hold(new, type_, value) for new in changed.outputs[result:][:1]):
-                pending.append(([*places, ("result", result)], result + 1, argument))
-
-    def _compare(self, changed: Entry, places: list[_Place], guarantees: Guarantees) -> Observation:
-        old, given = self.entry, len(self.entry.inputs)
-        outs = [n for n, (kind, at) in enumerate(places) if kind == "argument" and at >= given]
-        calls: list[list[Data | Shape]] = [
-            [*inputs, *[call.results[n].shape for n in outs]]
-            for inputs, call in zip(self.inputs, self.seen.calls, strict=True)
-        ]
-        read_only = [
-            marked or (guarantees.keeps_inputs and type(type_) in TENSOR_TYPES)
-            for marked, type_ in zip(self._read_only, old.inputs, strict=True)
-        ]
-        seen = observe(changed, calls, read_only + [False] * len(outs), self._limits)
-        for number, (before, after) in enumerate(zip(self.seen.calls, seen.calls, strict=True)):
-            when = " of the second call" if number else ""
-            found = {"result": after.results, "argument": after.arguments}
-            after.results = [found[kind][at] for kind, at in places]
-            for n, pair in enumerate(zip(old.outputs, before.results, after.results, strict=True)):
-                _check_equal(seen, f"result {n}{when}", *pair)
-            for n, pair in enumerate(
-                zip(old.inputs, before.arguments, after.arguments, strict=False)
+    def check_alone(self) -> None:
+        """The faults that a source may have when it is only the input of a pipeline."""
+        seen = self.seen
+        for call in seen.calls:
+            for kind, found in (
+                ("result", call.result_contents),
+                ("argument", call.argument_contents),
             ):
-                _check_equal(seen, f"argument {n}{when}", *pair)
-        if seen.leak and (guarantees.frees or not self._may_leak):
-            raise seen.leak
-        if seen.unowned_result and guarantees.frees:
-            raise seen.unowned_result
-        if seen.shared_result and guarantees.distinct_results:
-            raise seen.shared_result
+                for number, contents in enumerate(found):
+                    if contents is not None:
+                        check_defined(seen.memory, f"{kind} {number}", contents)
+        if seen.memory.order_dependence:
+            raise seen.memory.order_dependence
+        if seen.leaks:
+            raise leak(seen.leaks[0])
+
+    @property
+    def undefined_elements(self) -> int:
+        call = self.seen.calls[0]
+        found = filter(None, [*call.result_contents, *call.argument_contents])
+        return sum(int(np.count_nonzero(contents.is_undefined)) for contents in found)
+
+    def outputs(self) -> list[Contents]:
+        """The results. Where they have no elements: what else the first call gives its caller."""
+        call = self.seen.calls[0]
+        if results := [found for found in call.result_contents if found and found.data.values.size]:
+            return results
+        written = [
+            contents
+            for contents, buffer in zip(
+                call.argument_contents, map(memory_of, call.arguments), strict=True
+            )
+            if buffer is not None and buffer.allocation.is_written
+        ]
+        printed = map(_printed_contents, call.printed)
+        return list(filter(None, [*written, *printed, *self._globals.values()]))
+
+    def compare(self, module: ModuleOp, guarantees: Guarantees) -> tuple[Observation, list[Any]]:
+        """Runs the changed program. Also gives its results, in the order of the source's."""
+        changed = self._find_again(module)
+        first = self.seen.calls[0].result_contents
+        shapes = [contents.data.shape if contents else () for contents in first]
+
+        def fits(number: int, place: ResultPlace) -> bool:
+            types = changed.outputs if place.kind == "result" else changed.inputs
+            return fits_by_type(types[place.number], self.entry.outputs[number], shapes[number])
+
+        faults: list[Fault] = []
+        for guess in islice(assignments(self.entry, changed, shapes, fits), _MOST_RUNS):
+            try:
+                seen = self._run(changed, guess, guarantees)
+                places = self._confirm(seen, guess, shapes, fits, donors_of(self.entry, guarantees))
+                self._check_all_but_results(seen, places, guarantees)
+                return seen, [_at(seen.calls[0], place) for place in places]
+            except Fault as fault:
+                faults.append(fault)
+        problem = f"the new type of @{self._name or 'main'} does not follow from the old one"
+        raise faults[0] if faults else Fault(FaultKind.WRONG_RESULT, problem)
+
+    def _find_again(self, module: ModuleOp) -> EntryFunction:
+        if self.entry.function is None:
+            return EntryFunction(module, None)
+        name = self._name or "main"
+        try:
+            return EntryFunction.find(module, name)
+        except CannotCheck:
+            raise Fault(FaultKind.INVALID_IR, f"@{name} is gone") from None
+
+    def _run(
+        self, changed: EntryFunction, places: list[ResultPlace], guarantees: Guarantees
+    ) -> Observation:
+        """The changed program gets no more than the source relied on, or than the types say."""
+        old, calls = self.entry, list[list[CallArgument]]()
+        keeps_inputs = guarantees.keeps_inputs and old.is_public
+        for inputs, before in zip(self.inputs, self.seen.calls, strict=True):
+            is_second, arguments = bool(calls), list[CallArgument]()
+            for number, (data, value) in enumerate(zip(inputs, before.arguments, strict=True)):
+                read_only = self._read_only[number] or (keeps_inputs and self._kept[number])
+                if isinstance(value, MemRef):
+                    alignment, gaps = value.allocation.needed_alignment, False
+                else:
+                    alignment = self.seen.memory.tensor_alignment
+                    gaps = is_second and alignment == 1 and data.values.size <= _LARGEST_WITH_GAPS
+                arguments.append(CallArgument(data, read_only, alignment, gaps))
+            for contents, place in zip(before.result_contents, places, strict=True):
+                if contents and place.kind == "argument" and place.number >= len(old.inputs):
+                    arguments.append(CallArgument(contents.data.shape, alignment=1))
+            calls.append(arguments)
+        seen = Observation(changed, self._limits)
+        seen.run(calls)
         return seen
+
+    def _confirm(
+        self,
+        seen: Observation,
+        guess: list[ResultPlace],
+        shapes: list[Shape],
+        fits_by_type: Callable[[int, ResultPlace], bool],
+        donors: dict[int | None, int],
+    ) -> list[ResultPlace]:
+        """The places that hold the right results. With none, says what is wrong with `guess`."""
+
+        @cache
+        def difference(number: int, place: ResultPlace) -> Fault | None:
+            try:
+                for before, after, when in zip(self.seen.calls, seen.calls, _ORDINALS, strict=True):
+                    wanted, got = before.result_contents[number], _at(after, place)
+                    if wanted and got is None:
+                        return Fault(FaultKind.WRONG_RESULT, f"result {number} is gone")
+                    if wanted and got:
+                        check_equal(seen.memory, f"result {number}{when}", wanted, got)
+                    if number in donors:
+                        check_donation(self.entry, after, number, place, donors[number])
+            except Fault as fault:
+                return fault
+            return None
+
+        def fits(number: int, place: ResultPlace) -> bool:
+            return fits_by_type(number, place) and difference(number, place) is None
+
+        faults = (difference(number, place) for number, place in enumerate(guess))
+        if (fault := next(filter(None, faults), None)) is None:
+            return guess
+        if (places := next(assignments(self.entry, seen.entry, shapes, fits), None)) is None:
+            raise fault
+        return places
+
+    def _check_all_but_results(
+        self, seen: Observation, places: list[ResultPlace], guarantees: Guarantees
+    ) -> None:
+        for before, after, when in zip(self.seen.calls, seen.calls, _ORDINALS, strict=True):
+            for number, wanted in enumerate(before.argument_contents):
+                got = after.argument_contents[number]
+                if wanted and got and self._is_compared(number, after.arguments[number]):
+                    check_equal(seen.memory, f"argument {number}{when}", wanted, got)
+            _check_printed(seen.memory, before.printed, after.printed)
+        self._check_globals(seen)
+        if seen.memory.order_dependence and not self.seen.memory.order_dependence:
+            raise seen.memory.order_dependence
+        check_leaks(self.seen, seen, guarantees.frees, self._has_tensors)
+        for call in seen.calls:
+            check_ownership(self.entry, call, places, guarantees)
+        if guarantees.frees:
+            check_calls_share_nothing(*seen.calls)
+
+    def _is_compared(self, number: int, argument: Any) -> bool:
+        """A tensor argument shows a materialization once it is a buffer, unless a result may."""
+        is_donated = self.entry.is_tensor(number) and self.entry.donated_to(number) is not None
+        return isinstance(argument, MemRef) and not is_donated
+
+    def _check_globals(self, seen: Observation) -> None:
+        definitions = seen.mutable_globals()
+        for path, public in self._global_is_public.items():
+            if (definition := definitions.get(path)) is None:
+                if public and path in self._globals:
+                    raise Fault(FaultKind.WRONG_RESULT, f"{global_name(path)} is gone")
+            elif path in self._globals:
+                wanted, got = self._globals[path], seen.global_contents(path, definition)
+                if wanted and got and (public or not _is_retyped(wanted, got)):
+                    check_equal(seen.memory, global_name(path), wanted, _unboxed(got, wanted))
+            elif (buffer := seen.machine.globals.get(definition)) and buffer.allocation.is_written:
+                problem = f"{global_name(path)} is written, and the source leaves it alone"
+                raise Fault(FaultKind.WRONG_RESULT, problem)
+
+
+def _is_retyped(old: Contents, new: Contents) -> bool:
+    """A pass may lay out a private buffer anew. What is in it then shows only in later calls."""
+    return type(old.type) in MEMREF_TYPES and old.type != new.type
+
+
+def _unboxed(got: Contents, wanted: Contents) -> Contents:
+    """A global tensor of changing size can only become a global that holds a buffer."""
+    inner = got.held.get(())
+    return inner if isinstance(inner, Contents) and wanted.data.dtype != HANDLE else got
+
+
+def _at(call: CallOutcome, place: ResultPlace) -> Contents | None:
+    found = call.result_contents if place.kind == "result" else call.argument_contents
+    return found[place.number]
 
 
 def _has_tensors(module: ModuleOp) -> bool:
@@ -156,53 +276,20 @@ def _has_tensors(module: ModuleOp) -> bool:
     return any(type(value.type) in TENSOR_TYPES for value in values)
 
 
-def _can_hold(new: Attribute, old: Attribute, value: Any) -> bool:
-    shaped = (*TENSOR_TYPES, *MEMREF_TYPES)
-    if type(new) not in shaped or type(old) not in shaped:
-        return new == old
-    promise = promise_of(new)
-    return element_type(new) == element_type(old) and (not promise or promise.admits(value.shape))
+def _printed_contents(printed: Printed) -> Contents | None:
+    if printed.type is None or isinstance(printed.shown, str):
+        return None
+    return Contents(printed.type, printed.shown)
 
 
-def _observed(call: Call) -> Iterator[tuple[str, Any]]:
-    yield from ((f"result {number}", value) for number, value in enumerate(call.results))
-    yield from ((f"argument {number}", value) for number, value in enumerate(call.arguments))
-
-
-def _element(what: str, marked: Any) -> tuple[Sequence[int], str]:
-    """The first element that is marked, and its name."""
-    index = [int(n) for n in np.unravel_index(np.argmax(marked), np.shape(marked))]
-    return tuple(index), f"element {index} of {what}" if index else what
-
-
-def _check_defined(seen: Observation, what: str, value: Any) -> None:
-    if isinstance(value, Data) and value.origin:
-        index, name = _element(what, value.taint != 0)
-        problem = f"{name} depends on memory that was never written"
-        raise seen.memory.uninitialized(int(value.taint[index]), problem)
-
-
-def _check_equal(seen: Observation, what: str, type_: Attribute, wanted: Any, got: Any) -> None:
-    """Elements that the source leaves undefined are not compared, and neither are handles."""
-    if not isinstance(wanted, Data) or not isinstance(got, Data):
-        return
-    if wanted.shape != got.shape:
-        problem = f"{what} has the shape {shape_text(got.shape)}, not {shape_text(wanted.shape)}"
+def _check_printed(memory: TrackedMemory, before: list[Printed], after: list[Printed]) -> None:
+    for number, (old, new) in enumerate(zip(before, after, strict=False)):
+        wanted, got = _printed_contents(old), _printed_contents(new)
+        name = f"item {number} of the output, printed by {mention(new.op)},"
+        if wanted and got:
+            check_equal(memory, name, wanted, got)
+        elif old.shown != new.shown:
+            raise Fault(FaultKind.WRONG_RESULT, f"{name} is another text")
+    if len(before) != len(after):
+        problem = f"the program prints {len(after)} items, not {len(before)}"
         raise Fault(FaultKind.WRONG_RESULT, problem)
-    if wanted.values.dtype.names:
-        return
-    matters = np.True_ if wanted.taint is None else wanted.taint == 0
-    if got.taint is not None:
-        _check_defined(seen, what, Data(got.values, got.taint * matters))
-    new, old = got.values, wanted.values
-    if not np.any((new != old) & matters):
-        return
-    element = element_type(type_)
-    if type(element) is ComplexType or isinstance(element, AnyFloat):
-        new, old = format_of(element).decode(new), format_of(element).decode(old)
-        wrong = ~np.isclose(new, old, rtol=1e-5, atol=1e-7, equal_nan=True) & matters
-    else:
-        wrong = (new != old) & matters
-    if wrong.any():
-        index, name = _element(what, wrong)
-        raise Fault(FaultKind.WRONG_RESULT, f"{name} is {new[index]!s}, not {old[index]!s}")

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from xdsl.ir import Operation
 
-from xdsl_bufferization.compat.errors import describe
+from xdsl_bufferization.ir.errors import describe, source_position
 
 
 class FaultKind(StrEnum):
@@ -20,9 +20,11 @@ class FaultKind(StrEnum):
     OVERLAPPING_COPY = "overlapping copy"
     RACE = "race"
     WRONG_TYPE = "wrong shape or layout"
+    MISALIGNED = "misaligned address"
     ASSERTION = "failed assertion"
     WRONG_RESULT = "wrong result"
     UNOWNED_RESULT = "result that the caller cannot free"
+    NOTHING_COMPARED = "nothing to compare"
     INVALID_IR = "invalid IR"
     LIMIT = "limit reached"
 
@@ -40,7 +42,8 @@ class Fault(Exception):
 
     def __str__(self) -> str:
         subject = "" if self.op is None else f"{mention(self.op)} "
-        return "\n  ".join([f"{self.kind}: {subject}{self.problem}", *self.notes])
+        lines = [f"{self.kind}: {subject}{self.problem}", *self.notes]
+        return "\n  ".join(map(printable, lines))
 
 
 class CannotCheck(Exception):
@@ -50,7 +53,23 @@ class CannotCheck(Exception):
 def mention(op: Operation) -> str:
     """Such as `%tmp = 'memref.alloc' in @main (model.mlir:3:5)`."""
     name = op.results[0].name_hint if op.results else None
-    return f"%{name} = {describe(op)}" if name else describe(op)
+    text = f"%{name} = {describe(op)}" if name else describe(op)
+    if not source_position(op) and (place := _nearest_position(op)):
+        text += f" (near {place})"
+    return printable(text)
+
+
+def printable(text: str) -> str:
+    """Names and messages from the program must not steer the terminal, or start a line."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _nearest_position(op: Operation) -> str:
+    """An op that a pass made has no line of its own: take that of an op before or around it."""
+    near: Operation | None = op
+    while near is not None and not source_position(near):
+        near = near.prev_op or near.parent_op()
+    return "" if near is None else source_position(near)
 
 
 def shape_text(shape: tuple[int, ...]) -> str:

@@ -1,153 +1,217 @@
 """Calls an entry function as its caller would, and notes all that the caller could see."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation
+import numpy as np
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import BlockArgument, Operation
 
-from xdsl_bufferization.checker.buffers import Allocation, Buffer, Storage
-from xdsl_bufferization.checker.faults import CannotCheck, Fault, FaultKind
+from xdsl_bufferization.checker.buffers import MemoryKind, MemRef, TrackedAllocation, all_bytes
+from xdsl_bufferization.checker.contents import Contents, contents_of
+from xdsl_bufferization.checker.destinations import BackedTensor, TensorOfBuffer
+from xdsl_bufferization.checker.entry import (
+    ARENA_ALIGNMENT,
+    ARENA_SIZE,
+    EntryFunction,
+    all_symbols,
+    has_script,
+)
+from xdsl_bufferization.checker.formats import HANDLE
 from xdsl_bufferization.checker.layouts import MEMREF_TYPES
-from xdsl_bufferization.checker.machine import Limits, Machine, symbols_of
-from xdsl_bufferization.checker.memory import Memory
+from xdsl_bufferization.checker.machine import Limits, Machine, Printed
+from xdsl_bufferization.checker.memory import PAGE, TrackedMemory
 from xdsl_bufferization.checker.ops import handler_by_kind
+from xdsl_bufferization.checker.ops.global_variables import is_mutable_global, memory_of_global
 from xdsl_bufferization.checker.ops.memref import allocate
 from xdsl_bufferization.checker.ops.operands import attribute
+from xdsl_bufferization.checker.tasks import Completion
 from xdsl_bufferization.checker.values import Data, Shape
+
+SymbolPath = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Entry:
-    module: ModuleOp
-    function: Operation
-    inputs: Sequence[Attribute]
-    outputs: Sequence[Attribute]
-
-    @staticmethod
-    def find(module: ModuleOp, name: str) -> "Entry":
-        """Looks in nested modules too."""
-        scopes, known = [module], list[str]()
-        for scope in scopes:
-            for symbol, op in symbols_of(scope).items():
-                if op.name == "func.func" and op.regions[0].first_block is not None:
-                    if symbol == name:
-                        type_ = attribute(op, "function_type")
-                        return Entry(module, op, type_.inputs.data, type_.outputs.data)
-                    known.append(f"@{symbol}")
-            scopes += [op for op in scope.ops if isinstance(op, ModuleOp)]
-        others = f"; choose with --entry among {', '.join(known[:10])}" if known else ""
-        raise CannotCheck(f"there is no function @{name} with a body{others}")
-
-    @property
-    def read_only(self) -> list[bool]:
-        if (attributes := attribute(self.function, "arg_attrs")) is None:
-            return [False] * len(self.inputs)
-        flags = [entry.data.get("bufferization.writable") for entry in attributes.data]
-        return [flag is not None and not flag.value.data for flag in flags]
+class CallArgument:
+    contents: Data | Shape
+    """A shape stands for an uninitialized out-parameter."""
+    read_only: bool = False
+    alignment: int = PAGE
+    gaps: bool = False
+    """Use the freedom of a dynamic offset and dynamic strides."""
 
 
 @dataclass
-class Call:
-    """The contents of the results and of the arguments, once all calls are over."""
+class CallOutcome:
+    """What one call left behind, as found once all calls are over."""
 
     results: list[Any]
-    arguments: list[Data | None]
-    """None for an argument that is no buffer, or that the function was free to spoil."""
+    arguments: list[Any]
+    printed: list[Printed]
+    result_contents: list[Contents | None] = field(default_factory=list[Contents | None])
+    argument_contents: list[Contents | None] = field(default_factory=list[Contents | None])
+    """None for an argument that has no memory."""
 
 
-@dataclass
 class Observation:
-    """The costs are those of the first call. Whether the faults count depends on the pipeline."""
+    """One instance of a program, called several times. The costs are those of the first call.
 
-    memory: Memory
-    allocs: int = 0
-    copied: int = 0
-    peak: int = 0
-    calls: list[Call] = field(default_factory=list[Call])
-    leak: Fault | None = None
-    unowned_result: Fault | None = None
-    shared_result: Fault | None = None
-
-
-def observe(
-    entry: Entry, calls: Sequence[Sequence[Data | Shape]], read_only: Sequence[bool], limits: Limits
-) -> Observation:
-    """A shape among the arguments of a call stands for an uninitialized out-parameter.
-
-    Results are read after the last call, so that a buffer which two calls share shows.
+    Results are read after the last call, so that a buffer which two calls share shows. Whether
+    a leak is a fault depends on the pipeline, so it is only noted.
     """
-    machine = Machine(entry.module, limits, handler_by_kind)
-    memory, seen = machine.memory, Observation(machine.memory)
-    made: list[tuple[list[Any], Sequence[Any]]] = []
-    for inputs in calls:
-        machine.op = entry.function
-        given = enumerate(zip(inputs, entry.inputs, read_only, strict=True))
-        arguments = [_argument(machine, number, *argument) for number, argument in given]
-        results = machine.enter(entry.function, arguments)
-        if not made:
-            seen.allocs, seen.copied, seen.peak = memory.allocs, memory.copied, memory.peak
-        made.append((arguments, results))
-        _note_ownership(seen, results)
 
-    for arguments, results in made:
-        contents = [_content(memory, n, result) for n, result in enumerate(results)]
-        kept = [
-            b if isinstance(b, Buffer) and not b.allocation.given_up else None for b in arguments
-        ]
-        seen.calls.append(Call(contents, [buffer and memory.read(buffer) for buffer in kept]))
-    held = [value for call in made for values in call for value in values]
-    seen.leak = _leak(memory, [*held, *machine.globals.values()])
-    return seen
+    def __init__(self, entry: EntryFunction, limits: Limits) -> None:
+        self.entry = entry
+        self.machine = Machine(entry.module, limits, handler_by_kind)
+        self.memory = self.machine.memory
+        self.allocs = self.copied = self.peak = 0
+        self.calls: list[CallOutcome] = []
+        self.leaks: list[TrackedAllocation] = []
+        """What no one could reach at the end of the call that made it."""
+        self.dropped: list[TrackedAllocation] = []
+        """What a call left reachable, and a later call lost."""
+
+    def run(self, calls: Sequence[Sequence[CallArgument]]) -> None:
+        for arguments in calls:
+            first_address = self.memory.next_address
+            self.calls.append(self._call(arguments))
+            if len(self.calls) == 1:
+                memory = self.memory
+                self.allocs, self.copied, self.peak = memory.allocs, memory.copied, memory.peak
+            self._note_leaks(first_address)
+        for call in self.calls:
+            for number, pair in enumerate(zip(call.results, self.entry.outputs, strict=True)):
+                call.result_contents.append(contents_of(self.memory, f"result {number}", *pair))
+            for number, (argument, type_) in enumerate(
+                zip(call.arguments, self.entry.inputs, strict=True)
+            ):
+                buffer = memory_of(argument)
+                call.argument_contents.append(
+                    contents_of(self.memory, f"argument {number}", buffer, type_)
+                )
+
+    def _call(self, given: Sequence[CallArgument]) -> CallOutcome:
+        machine, module, function = self.machine, self.entry.module, self.entry.function
+        machine.printed = []
+        if not self.calls and has_script(module):
+            machine.enter(module, [])
+        if function is None:
+            return CallOutcome([], [], machine.printed)
+        machine.op = function
+        made: dict[int, Any] = {}
+        arguments: list[Any] = []
+        for number, argument in enumerate(given):
+            # An argument that is given twice is one buffer.
+            key = id(argument.contents if isinstance(argument.contents, Data) else argument)
+            if key not in made:
+                made[key] = self._argument(number, argument)
+            arguments.append(made[key])
+        arenas = [self._arena(*arena, arguments) for arena in self.entry.arenas]
+        with_arenas = list(arguments)
+        for (parameter, _), arena in zip(self.entry.arenas, arenas, strict=True):
+            with_arenas.insert(parameter.index, arena)
+        results = [self._awaited(result) for result in machine.enter(function, with_arenas)]
+        for arena in arenas:
+            self.memory.release(function, arena.allocation)
+        return CallOutcome(results, arguments, machine.printed)
+
+    def _argument(self, number: int, given: CallArgument) -> Any:
+        entry, contents, type_ = self.entry, given.contents, self.entry.inputs[number]
+        if isinstance(contents, Data) and type(type_) not in MEMREF_TYPES:
+            if not entry.is_materialized_into(number) or given.read_only:
+                return contents
+            buffer = self.memory.holding(self.machine.op, contents)
+            self.memory.lend_to_tensors(buffer)
+            return BackedTensor(contents, buffer, entry.parameters[number])
+        alignment = given.alignment
+        if (declared := entry.marks[number].get("llvm.align")) is not None:
+            alignment = max(alignment, declared.value.data)
+        shape = contents.shape if isinstance(contents, Data) else contents
+        kind = MemoryKind.ARGUMENT
+        buffer = allocate(self.machine, kind, type_, shape, (), alignment, given.gaps)
+        if isinstance(contents, Data):
+            self.memory.initialize(buffer, contents)
+        buffer.allocation.read_only, buffer.allocation.label = given.read_only, f"argument {number}"
+        return buffer
+
+    def _arena(self, parameter: BlockArgument, marks: Any, arguments: list[Any]) -> MemRef:
+        """Exactly as large and as aligned as the function asks for."""
+        machine, function, size = self.machine, self.machine.op, marks[ARENA_SIZE]
+        if isinstance(size, SymbolRefAttr):
+            sizer = machine.symbol(function, size)
+            count = len(attribute(sizer, "function_type").inputs)
+            (length,) = machine.integers(machine.enter(sizer, arguments[:count]))
+            machine.op = function
+        else:
+            length = size.value.data
+        alignment = marks[ARENA_ALIGNMENT].value.data if ARENA_ALIGNMENT in marks else 1
+        arena = allocate(machine, MemoryKind.ARENA, parameter.type, (length,), (), alignment)
+        arena.allocation.label = f"the arena of {length} bytes"
+        return arena
+
+    def _awaited(self, result: Any) -> Any:
+        if not isinstance(result, Completion):
+            return result
+        self.memory.tasks.wait(result)
+        return result.value
+
+    def _note_leaks(self, first_address: int) -> None:
+        if not self.memory.heap:
+            return
+        roots = [value for call in self.calls for value in (*call.results, *call.arguments)]
+        reachable = _reachable(self.memory, [*roots, *self.machine.globals.values()])
+        known = {*self.leaks, *self.dropped}
+        for allocation in self.memory.heap:
+            if allocation not in reachable and allocation not in known:
+                is_new = allocation.address >= first_address
+                (self.leaks if is_new else self.dropped).append(allocation)
+
+    def mutable_globals(self) -> dict[SymbolPath, Operation]:
+        return {path: op for path, op in all_symbols(self.entry.module) if is_mutable_global(op)}
+
+    def global_contents(self, path: SymbolPath, definition: Operation) -> Contents | None:
+        buffer = memory_of_global(self.machine, definition)
+        return contents_of(self.memory, global_name(path), buffer, attribute(definition, "type"))
 
 
-def _argument(
-    machine: Machine, number: int, given: Data | Shape, type_: Attribute, read_only: bool
-) -> Any:
-    if type(type_) not in MEMREF_TYPES:
-        return given
-    shape = given.shape if isinstance(given, Data) else given
-    buffer = allocate(machine, Storage.ARGUMENT, type_, shape)
-    if isinstance(given, Data):
-        machine.memory.write(buffer, given)
-    buffer.allocation.read_only, buffer.allocation.label = read_only, f"argument {number}"
-    return buffer
+def global_name(path: SymbolPath) -> str:
+    return "the global " + "::".join(f"@{part}" for part in path)
 
 
-def _content(memory: Memory, number: int, result: Any) -> Any:
-    if not isinstance(result, Buffer):
-        return result
-    if result.allocation.freed_by is not None:
-        problem = f"result {number} is a buffer that no longer exists"
-        raise result.allocation.fault(FaultKind.USE_AFTER_FREE, problem)
-    return memory.read(result)
+def memory_of(argument: Any) -> MemRef | None:
+    if isinstance(argument, BackedTensor):
+        return argument.buffer
+    return argument if isinstance(argument, MemRef) else None
 
 
-def _note_ownership(seen: Observation, results: Sequence[Any]) -> None:
-    first: dict[Allocation, int] = {}
-    for number, result in enumerate(results):
-        if not isinstance(result, Buffer):
-            continue
-        allocation = result.allocation
-        if allocation.storage is not Storage.HEAP:
-            problem = f"result {number} is {allocation.storage}"
-            seen.unowned_result = allocation.fault(FaultKind.UNOWNED_RESULT, problem)
-        elif first.setdefault(allocation, number) != number:
-            problem = f"results {first[allocation]} and {number} are the same allocation"
-            seen.shared_result = allocation.fault(FaultKind.UNOWNED_RESULT, problem)
-
-
-def _leak(memory: Memory, roots: Sequence[Any]) -> Fault | None:
-    """A live heap buffer has leaked unless the caller can reach it."""
-    lost = dict(memory.heap)
-    pending = [root for root in roots if isinstance(root, Buffer)]
-    visited: set[Allocation] = set()
+def _reachable(memory: TrackedMemory, roots: Sequence[Any]) -> Collection[TrackedAllocation]:
+    """Follows stored buffers, and numbers that are addresses, as a garbage collector would."""
+    found: set[TrackedAllocation] = set()
+    pending = list(roots)
     while pending:
-        if (allocation := pending.pop().allocation) not in visited:
-            visited.add(allocation)
-            lost.pop(allocation, None)
-            pending += memory.held_by(allocation)
-    if not lost:
-        return None
-    return next(iter(lost)).fault(FaultKind.LEAK, "a buffer is neither freed nor returned")
+        value = pending.pop()
+        if isinstance(value, Completion):
+            pending.append(value.value)
+        elif isinstance(value, Data):
+            pending += _referred_to(memory, value)
+            if isinstance(value, TensorOfBuffer):
+                pending.append(value.buffer)
+        elif isinstance(value, MemRef) and value.allocation not in found:
+            found.add(allocation := value.allocation)
+            if allocation.freed_by is None and (allocation.holds_handles or memory.exposed):
+                words = MemRef(allocation, np.dtype(np.int64), (allocation.size // 8,), (1,))
+                pending.append(Data(words.values, words.taint.max(-1, initial=0)))
+    return found
+
+
+def _referred_to(memory: TrackedMemory, data: Data) -> list[Any]:
+    if data.dtype != HANDLE and data.dtype != np.int64:
+        return []
+    memory.check_readable(data.shape, data.dtype)
+    words = np.ravel(data.values).view(np.int64)
+    if data.taint is not None:
+        words = words[np.ravel(data.taint) == 0]
+    stored = map(memory.value_of, words[memory.are_handles(words)].tolist())
+    allocations = map(memory.allocation_at, words[memory.are_addresses(words)].tolist())
+    return [*stored, *map(all_bytes, filter(None, allocations))]

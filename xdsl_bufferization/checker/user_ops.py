@@ -1,30 +1,29 @@
 """How users teach the checker their own ops."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from xdsl.ir import Attribute, Operation, Region
 
-from xdsl_bufferization.checker.buffers import Buffer, Storage
+from xdsl_bufferization.checker.buffers import MemoryKind, MemRef
 from xdsl_bufferization.checker.faults import CannotCheck
-from xdsl_bufferization.checker.layouts import MEMREF_TYPES
-from xdsl_bufferization.checker.machine import Machine, runs
-from xdsl_bufferization.checker.ops.elements import Slice, read
-from xdsl_bufferization.checker.ops.memref import allocate
-from xdsl_bufferization.checker.ops.parallel_loops import iterations
-from xdsl_bufferization.checker.values import (
-    TAINT,
-    Array,
-    Data,
+from xdsl_bufferization.checker.formats import (
+    HANDLE,
     as_numbers,
-    check_same_shape,
     dtype_of,
-    element_type,
-    format_of,
+    from_numbers,
     static_shape,
 )
+from xdsl_bufferization.checker.layouts import MEMREF_TYPES
+from xdsl_bufferization.checker.machine import Machine, runs
+from xdsl_bufferization.checker.ops.elements import ConcreteSlice, read
+from xdsl_bufferization.checker.ops.memref import allocate
+from xdsl_bufferization.checker.ops.operands import alignment_of
+from xdsl_bufferization.checker.ops.parallel_loops import iterations
+from xdsl_bufferization.checker.values import TAINT, Array, Data, check_same_shape
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -50,13 +49,12 @@ class Execution:
 
     def write(self, destination: Any, elements: ArrayLike) -> Any:
         """Overwrites a buffer and gives None. For a tensor, gives the new tensor."""
-        is_buffer = isinstance(destination, Buffer)
-        dtype = destination.dtype if is_buffer else destination.values.dtype
+        dtype = destination.dtype
         type_ = self._types.get(id(destination))
         data = self._data(elements, type_) if type_ else self._marked(np.array(elements, dtype))
         if data.shape:
             check_same_shape(data.shape, destination.shape)
-        if not is_buffer:
+        if not isinstance(destination, MemRef):
             return data.broadcast(destination.shape)
         return self._machine.memory.write(destination, data)
 
@@ -64,7 +62,7 @@ class Execution:
         """An uninitialized heap buffer for a memref type, or else an undefined tensor."""
         sizes = static_shape(type_) if shape is None else tuple(map(int, shape))
         if type(type_) in MEMREF_TYPES:
-            made = allocate(self._machine, Storage.HEAP, type_, sizes)
+            made = allocate(self._machine, MemoryKind.HEAP, type_, sizes, (), alignment_of(self.op))
         else:
             made = self._machine.undefined(type_, sizes)
         self._types[id(made)] = type_
@@ -86,8 +84,8 @@ class Execution:
     ) -> Any:
         """A part of a tensor, or a view of that part of a buffer."""
         lists = (offsets, sizes, strides or [1] * len(sizes))
-        part = Slice(*[tuple(map(int, numbers)) for numbers in lists]).within(value)
-        return part.view_of(value) if isinstance(value, Buffer) else value.at(part.elements)
+        part = ConcreteSlice(*[tuple(map(int, numbers)) for numbers in lists]).within(value)
+        return part.view_of(value) if isinstance(value, MemRef) else value.at(part.elements)
 
     def run_region(self, region: Region, *arguments: Any) -> list[Any]:
         """Runs one of the op's regions, and gives the operands of its terminator."""
@@ -99,18 +97,28 @@ class Execution:
         points = iterations(self._machine, self.op, [0], [int(count)], [1])
         return (int(index.values) for (index,) in points)
 
+    def task(self, *after: Any) -> AbstractContextManager[Any]:
+        """What the `with` block does may happen at any time until its token is waited for.
+
+        It gives that token, and starts once the tokens `after` are done.
+        """
+        return self._machine.memory.tasks.run(self.op, after)
+
+    def wait(self, token: Any) -> None:
+        self._machine.memory.tasks.wait(token)
+
     def _marked(self, values: Array) -> Data:
         return Data(values, np.full(values.shape, self._taint, TAINT) if self._taint else None)
 
     def _data(self, elements: Any, type_: Attribute) -> Data:
-        return self._marked(format_of(element_type(type_)).encode(np.array(elements)))
+        return self._marked(from_numbers(np.array(elements), type_))
 
     def _values(self, given: Sequence[Any], types: Sequence[Attribute]) -> list[Any]:
         if len(given) != len(types):
             raise CannotCheck(f"its function gave {len(given)} values, not {len(types)}")
         return [
             value
-            if isinstance(value, Data | Buffer) or dtype_of(type_).kind == "V"
+            if isinstance(value, Data | MemRef) or dtype_of(type_) == HANDLE
             else self._data(value, type_)
             for value, type_ in zip(given, types, strict=True)
         ]

@@ -1,36 +1,36 @@
-"""Builtin syntax that xDSL lacks and that no pass looks into. It is kept as it is written."""
+"""Builtin syntax that xDSL lacks. What no pass looks into is kept as it is written."""
 
 # pyright: reportPrivateUsage=false
 
-from typing import Any
-
-from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredAttr
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyDenseElement,
+    ModuleOp,
+    RankedStructure,
+    StringAttr,
+)
 from xdsl.ir import Attribute, BuiltinAttribute, Data
 from xdsl.irdl import irdl_attr_definition, opt_prop_def
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.hints import isa
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from xdsl_bufferization.compat.elements_syntax import parse_sparse
 from xdsl_bufferization.compat.patching import amend
 
 _stock_builtin = AttrParser._parse_optional_builtin_parametrized_attr
-_stock_extended: Any = AttrParser._parse_extended_type_or_attribute
 _print_stock_module = ModuleOp.print
 
 
 @irdl_attr_definition
 class VerbatimAttr(Data[str], BuiltinAttribute):
-    """The text of a `distinct` or `sparse` attribute."""
+    """The text of an attribute that xDSL has no class for, such as `distinct[0]<>`."""
 
     name = "verbatim"
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> str:
-        if parser.parse_optional_keyword("sparse"):
-            if parser._current_token.kind != MLIRTokenKind.LESS:
-                parser.raise_error("expected '<'")
-            body = parser._parse_dialect_symbol_body()
-            return f"sparse<{body}> : {parser._parse_attribute_type()}"
         parser.parse_keyword("distinct")
         with parser.in_square_brackets():
             number = parser.parse_integer(False, False)
@@ -48,19 +48,26 @@ class VerbatimAttr(Data[str], BuiltinAttribute):
 @amend
 class OpaqueParser(AttrParser):
     def _parse_optional_builtin_parametrized_attr(self) -> Attribute | None:
-        if self._current_token.text in ("distinct", "sparse"):
+        if self._current_token.text == "distinct":
             return VerbatimAttr(VerbatimAttr.parse_parameter(self))
+        if self.parse_optional_keyword("sparse"):
+            return self._parse_sparse_attribute()
         return _stock_builtin(self)
 
-    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
-        """Also reads `#dialect<"anything">`, where unregistered dialects are allowed."""
-        quoted = self.lexer.input.content.startswith('<"', self.pos)
-        if not quoted or "." in attr_or_dialect_name or not self.ctx.allow_unregistered:
-            return _stock_extended(self, attr_or_dialect_name, is_type)
-        name = f"{attr_or_dialect_name}."
-        kind = self.ctx.get_type(name) if is_type else self.ctx.get_attr(name)
-        assert issubclass(kind, UnregisteredAttr)
-        return kind(name, is_type, True, self._parse_dialect_symbol_body())
+    def _parse_sparse_attribute(self) -> Attribute:
+        """The type comes last, and says how to read the values."""
+        start = self.pos
+        if self._current_token.kind != MLIRTokenKind.LESS:
+            self.raise_error("expected '<'")
+        body = self._parse_dialect_symbol_body()
+        type = self._parse_attribute_type()
+        if not isa(type, RankedStructure[AnyDenseElement]) or DYNAMIC_INDEX in type.get_shape():
+            return VerbatimAttr(f"sparse<{body}> : {type}")
+        end = self.pos
+        self._resume_from(start)
+        constant = parse_sparse(self, type)
+        self._resume_from(end)
+        return constant
 
 
 @amend

@@ -4,12 +4,17 @@
 
 from xdsl_bufferization.compat import (  # noqa: F401
     builtin,
+    command_line,
     elements,
-    hashing,
+    elements_syntax,
     locations,
     memref_types,
     names,
+    numbers,
     parser,
+    reading,
+    resources,
     semi_affine,
+    unregistered,
     verifier,
 )

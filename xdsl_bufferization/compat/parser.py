@@ -2,10 +2,10 @@
 
 # pyright: reportPrivateUsage=false
 
-import codecs
 import re
 import struct
 from collections.abc import Sequence
+from io import BytesIO, TextIOWrapper
 from typing import NoReturn, Self
 
 from xdsl.context import Context
@@ -17,24 +17,24 @@ from xdsl.utils.exceptions import ParseError, VerifyException
 from xdsl.utils.lexer import Position, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
-from xdsl_bufferization.compat.errors import BufferizationError
-from xdsl_bufferization.compat.nesting import TOO_DEEP, room_to_recurse
-from xdsl_bufferization.compat.patching import amend
+from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
+from xdsl_bufferization.compat.reading import current_place, note_place
+from xdsl_bufferization.ir.errors import BufferizationError
+from xdsl_bufferization.ir.nesting import TOO_DEEP, room_to_recurse
 
 _stock_init = Parser.__init__
 _stock_module = Parser.parse_module
 _stock_region = Parser.parse_optional_region
 _stock_string = MLIRLexer._lex_string_literal
 
+_NO_OP = "Could not parse entire input!"
+
 
 def decode(source: str | bytes) -> str:
-    """The text of a file, in whichever encoding and with whichever line ends it was saved."""
+    """The text of a UTF-8 file, with or without a byte order mark, and with any line ends."""
     if isinstance(source, bytes):
-        wide = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        # An undecodable byte is then harmless in a comment, and a syntax error anywhere else.
-        source = source.decode("utf-16" if wide else "utf-8", errors="backslashreplace")
-    # A comment ends at a lone carriage return too, as in MLIR.
-    return re.sub(r"\r(?!\n)", "\n", source.removeprefix("\N{BYTE ORDER MARK}"))
+        return TextIOWrapper(BytesIO(source), encoding="utf-8-sig").read()
+    return source.removeprefix("\N{BYTE ORDER MARK}")
 
 
 class _Scopes(dict[str, tuple[SSAValue, ...]]):
@@ -47,18 +47,28 @@ class _Scopes(dict[str, tuple[SSAValue, ...]]):
 @amend
 class FileParser(Parser):
     def __init__(self, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
-        _stock_init(self, ctx, decode(input), name)
+        _stock_init(self, ctx, input if stock_syntax_wanted() else decode(input), name)
         self.ssa_values = _Scopes()
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
         try:
             with room_to_recurse():
                 return _stock_module(self, allow_implicit_module)
+        except ParseError as error:
+            # xDSL says this at the end of the text only if it has met no op.
+            is_at_end = self._current_token.kind == MLIRTokenKind.EOF
+            if allow_implicit_module and is_at_end and error.msg == _NO_OP:
+                return ModuleOp([])
+            note_place(error, current_place(self))
+            raise
         except RecursionError:
             raise BufferizationError(f"error: {self.lexer.input.name} {TOO_DEEP}") from None
         except (ValueError, OverflowError, struct.error) as error:
             # Such as a number too large for the attribute that is to hold it.
             raise ParseError(self._current_token.span, str(error)) from error
+        except Exception as error:
+            note_place(error, current_place(self))
+            raise
 
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
@@ -105,6 +115,9 @@ class ShapeParser(AttrParser):
             self.parse_shape_delimiter()
         return sizes, self.expect(self.parse_optional_type, "Expected shape type.")
 
+
+# A comment ends at a lone carriage return too, as in MLIR.
+MLIRLexer._whitespace_regex = re.compile(r"(?://[^\n\r]*+|\s++)*+", re.ASCII)
 
 # The stock pattern takes exponential time over a string that lacks its closing quote.
 MLIRLexer._unescaped_characters_regex = re.compile(

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from xdsl.ir import Operation
 from xdsl.irdl import IRDLOperation, OpDef
 from xdsl.irdl.operations import get_accessors_from_op_def
+from xdsl.utils.exceptions import VerifyException
 
 _Class = TypeVar("_Class", bound=type)
 _Member = TypeVar("_Member")
@@ -29,7 +30,8 @@ def amend(changes: _Class) -> _Class:
 
     - an operand, result, region or property replaces the one of its name, or is added;
     - `irdl_options` are added;
-    - `verify_` replaces the op's own check, and runs after that of its fields and traits;
+    - `verify_` replaces the op's own check, and runs after that of its fields and traits. What
+      both refuse keeps xDSL's message;
     - `assembly_format` replaces `parse` and `print`, but for one that the body also defines.
     """
     stock: Any = changes.__bases__[0]
@@ -54,6 +56,28 @@ def replace(owner: type, name: str) -> Callable[[_Member], _Member]:
     return install
 
 
+def with_stock_messages(
+    verify: Callable[[Any], None], stock_verify: Callable[[Any], None]
+) -> Callable[[Any], None]:
+    """A verifier that refuses what `verify` does, in xDSL's words where xDSL refuses it too."""
+
+    def verify_(op: Operation) -> None:
+        try:
+            verify(op)
+        except VerifyException as ours:
+            error = ours
+            try:
+                stock_verify(op)
+            except VerifyException as theirs:
+                error = theirs
+            except Exception:
+                # The stock verifier was not written for all that the op can now be.
+                pass
+            raise error from None
+
+    return verify_
+
+
 def _op_members(
     stock: type[IRDLOperation], body: dict[str, Any], methods: dict[str, Any]
 ) -> dict[str, Any]:
@@ -74,7 +98,7 @@ def _op_members(
 
     members = derived | methods
     if "verify_" in methods:
-        members["verify_"] = derived["verify_"]
+        members["verify_"] = with_stock_messages(derived["verify_"], stock.verify_)
     else:
         del members["verify_"]
     if stock.print is Operation.print and stock_syntax_wanted():

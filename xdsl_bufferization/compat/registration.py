@@ -3,14 +3,19 @@
 # A context and a dialect have no public way to grow.
 # pyright: reportPrivateUsage=false
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import UnregisteredAttr, UnregisteredOp
 from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 
+from xdsl_bufferization.compat.patching import amend
+
 DialectFactory = Callable[[], Dialect]
+
+_stock_register = Context.register_dialect
+_stock_load = Context.load_dialect
 
 
 def extended(
@@ -29,21 +34,27 @@ def extended(
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Extension:
     factory: DialectFactory
     additions: DialectFactory
+    offers: Mapping[str, DialectFactory]
+    """Whole dialects that a context gets along with this one, unless it has its own."""
 
     def __call__(self) -> Dialect:
         dialect, added = self.factory(), self.additions()
         return extended(dialect, added.operations, added.attributes)
 
 
-def extended_lazily(factory: DialectFactory, additions: DialectFactory) -> DialectFactory:
+def extended_lazily(
+    factory: DialectFactory,
+    additions: DialectFactory,
+    offers: Mapping[str, DialectFactory] | None = None,
+) -> DialectFactory:
     """A factory for the dialect of `factory`, extended by that of `additions`, but only once."""
     if isinstance(factory, _Extension) and factory.additions is additions:
         return factory
-    return _Extension(factory, additions)
+    return _Extension(factory, additions, offers or {})
 
 
 def extend_context(ctx: Context, name: str, additions: DialectFactory) -> None:
@@ -62,6 +73,44 @@ def extend_context(ctx: Context, name: str, additions: DialectFactory) -> None:
             ctx._loaded_types.setdefault(attribute.name, attribute)
         else:
             ctx._loaded_attrs.setdefault(attribute.name, attribute)
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """The factory of a dialect that xDSL lacks. It gives way to a host's own of that name."""
+
+    factory: DialectFactory
+
+    def __call__(self) -> Dialect:
+        return self.factory()
+
+
+def offer_dialects(ctx: Context, offers: Mapping[str, DialectFactory]) -> None:
+    """Gives `ctx` those of `offers` whose names it does not know."""
+    for name, factory in offers.items():
+        if name not in ctx._registered_dialects:
+            ctx._registered_dialects[name] = _Offer(factory)
+            _forget_unregistered(ctx, name)
+
+
+def _withdraw_offer(ctx: Context, name: str) -> None:
+    if isinstance(ctx._registered_dialects.get(name), _Offer) and name not in ctx._loaded_dialects:
+        del ctx._registered_dialects[name]
+
+
+@amend
+class _HostContext(Context):
+    """To xDSL, two dialects of one name are an error, which installing us must not cause."""
+
+    def register_dialect(self, name: str, dialect_factory: DialectFactory) -> None:
+        _withdraw_offer(self, name)
+        _stock_register(self, name, dialect_factory)
+        if isinstance(dialect_factory, _Extension):
+            offer_dialects(self, dialect_factory.offers)
+
+    def load_dialect(self, dialect: Dialect) -> None:
+        _withdraw_offer(self, dialect.name)
+        _stock_load(self, dialect)
 
 
 def _forget_unregistered(ctx: Context, dialect_name: str) -> None:

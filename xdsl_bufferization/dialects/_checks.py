@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
+    I64,
     DenseArrayBase,
     IntegerAttr,
     IntegerType,
@@ -19,15 +20,25 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.utils import verify_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import base
+from xdsl.irdl import AnyOf, AttrConstraint, VarOperand, VerificationContext, base
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 AnyMemRef: TypeAlias = MemRefType | UnrankedMemRefType
 AnyTensor: TypeAlias = TensorType | UnrankedTensorType
 
-ANY_MEMREF = base(MemRefType) | base(UnrankedMemRefType)
-ANY_TENSOR = base(TensorType) | base(UnrankedTensorType)
+
+class _RankedOrNot(AnyOf[Any]):
+    """Refuses any other type in the words of its first choice, as xDSL's ranked ops do."""
+
+    def verify(self, attr: Attribute, constraint_context: VerificationContext) -> None:
+        ranked, unranked = self.attr_constrs
+        is_unranked = isinstance(attr, UnrankedMemRefType | UnrankedTensorType)
+        (unranked if is_unranked else ranked).verify(attr, constraint_context)
+
+
+ANY_MEMREF: AttrConstraint[AnyMemRef] = _RankedOrNot((base(MemRefType), base(UnrankedMemRefType)))
+ANY_TENSOR: AttrConstraint[AnyTensor] = _RankedOrNot((base(TensorType), base(UnrankedTensorType)))
 
 
 def require(holds: object, message: str) -> None:
@@ -85,6 +96,55 @@ def check_mixed_list(
     """Checks a list such as `[%a, 4]`, which is kept as an array and as operands."""
     require(len(static) == length, f"expected {length} {name}, but got {len(static)}")
     verify_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX, f" in the {name}")
+
+
+class SliceLists(Protocol):
+    """An op with the lists `[offsets] [sizes] [strides]`."""
+
+    offsets: VarOperand
+    sizes: VarOperand
+    strides: VarOperand
+    static_offsets: DenseArrayBase[I64]
+    static_sizes: DenseArrayBase[I64]
+    static_strides: DenseArrayBase[I64]
+
+
+def check_slice(op: SliceLists, whole: SSAValue, part: SSAValue) -> None:
+    """Checks that the slice lies within `whole`, and that `part` has its sizes."""
+    shape = value_shape(whole)
+    check_mixed_list(op.static_offsets, op.offsets, "offsets", len(shape))
+    check_mixed_list(op.static_sizes, op.sizes, "sizes", len(shape))
+    check_mixed_list(op.static_strides, op.strides, "strides", len(shape))
+    check_same_elements(part.type, whole.type)
+    sizes = op.static_sizes.get_values()
+    if not is_rank_reduction(value_shape(part), sizes, sizes):
+        raise VerifyException(f"{part.type} must have the sizes of the slice, but for sizes of 1")
+    offsets, strides = op.static_offsets.get_values(), op.static_strides.get_values()
+    for extent, offset, size, stride in zip(shape, offsets, sizes, strides, strict=True):
+        require(
+            all(value >= 0 or value == DYNAMIC_INDEX for value in (offset, size)),
+            "offsets and sizes must not be negative",
+        )
+        if DYNAMIC_INDEX in (extent, offset):
+            continue
+        # An empty slice may start at the very end.
+        end = offset if size in (0, DYNAMIC_INDEX) else offset + 1
+        if size > 0 and stride != DYNAMIC_INDEX:
+            end = max(end, offset + (size - 1) * stride + 1)
+        require(end <= extent, "the slice runs out of bounds")
+
+
+def is_rank_reduction(
+    reduced: Sequence[object], full: Sequence[object], sizes: Sequence[int]
+) -> bool:
+    """Whether `reduced` is `full` without some of the entries whose size is 1."""
+    kept = 0
+    for entry, size in zip(full, sizes, strict=True):
+        if kept < len(reduced) and reduced[kept] == entry:
+            kept += 1
+        elif size != 1:
+            return False
+    return kept == len(reduced)
 
 
 def check_alignment(alignment: IntegerAttr | None) -> None:

@@ -29,6 +29,12 @@ _Op = TypeVar("_Op", bound=IRDLOperation)
 
 Assignments = Sequence[tuple[Parser.UnresolvedArgument, UnresolvedOperand]]
 
+ATOMIC_RMW_KINDS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+)
+"""The `kind` of a `memref.atomic_rmw`, or of an affine reduction, is a position in this list."""
+
 
 @irdl_custom_directive
 class StockAttrDict(CustomDirective):
@@ -134,12 +140,17 @@ def parse_results(parser: Parser) -> Sequence[Attribute]:
     return types
 
 
-def print_results(printer: Printer, op: Operation) -> None:
-    if op.results:
-        several = len(op.results) > 1
+def print_result_types(printer: Printer, types: Sequence[Attribute]) -> None:
+    """`-> A` or `-> (A, B)`."""
+    if types:
+        several = len(types) > 1
         printer.print_string(" -> (" if several else " -> ")
-        printer.print_list(op.result_types, printer.print_attribute)
+        printer.print_list(types, printer.print_attribute)
         printer.print_string(")" if several else "")
+
+
+def print_results(printer: Printer, op: Operation) -> None:
+    print_result_types(printer, op.result_types)
 
 
 def parse_induction_variables(parser: Parser) -> list[Parser.Argument]:

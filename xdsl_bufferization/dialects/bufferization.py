@@ -24,6 +24,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
 from xdsl_bufferization.compat.registration import extended
+from xdsl_bufferization.dialects._boundary_folds import BoundaryFolds
 from xdsl_bufferization.dialects._checks import (
     ANY_MEMREF,
     ANY_TENSOR,
@@ -204,5 +205,8 @@ class MaterializeInDestinationOp(stock.MaterializeInDestinationOp):
             check_same_elements(self.result.type, self.dest.type)
             check_shapes_agree(self.result.type, self.dest.type)
 
+
+ToTensorOp.traits.add_trait(BoundaryFolds())
+ToBufferOp.traits.add_trait(BoundaryFolds())
 
 Bufferization = extended(stock.Bufferization, [DeallocOp, DeallocTensorOp])

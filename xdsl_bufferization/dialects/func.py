@@ -32,7 +32,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure, SymbolTable
 
-from xdsl_bufferization.compat.patching import amend
+from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
 from xdsl_bufferization.compat.registration import extended
 from xdsl_bufferization.dialects._checks import expect
 from xdsl_bufferization.dialects._syntax import take_properties
@@ -56,9 +56,13 @@ def _parse_arguments(parser: Parser) -> tuple[list[_Entry], list[Parser.Argument
 
     def parse_argument() -> _Entry:
         argument = parser.parse_optional_argument()
-        kind = parser.parse_type() if argument is None else argument.type
+        kind = parser.parse_optional_type() if argument is None else argument.type
+        if kind is None:
+            parser.raise_error("Expected argument or type")
         attributes = parser.parse_optional_attr_dict()
         location = parser.parse_optional_location()
+        if location is not None and parser.parse_optional_punctuation("{"):
+            parser.raise_error("Expected function argument attributes before location.")
         if argument is not None:
             argument.location = location
             named.append(argument)
@@ -66,7 +70,7 @@ def _parse_arguments(parser: Parser) -> tuple[list[_Entry], list[Parser.Argument
 
     entries = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_argument)
     if named and len(named) != len(entries):
-        parser.raise_error("expected a name for every argument, or for none")
+        parser.raise_error("Expected all arguments to be named or all arguments to be unnamed.")
     return entries, named
 
 
@@ -81,6 +85,13 @@ def _parse_results(parser: Parser) -> list[_Entry]:
 
 def _padded(dictionaries: _Dictionaries | None, count: int) -> list[DictionaryAttr | None]:
     return [*(dictionaries or ()), *[None] * count][:count]
+
+
+def _printed(dictionaries: _Dictionaries | None) -> _Dictionaries | None:
+    """xDSL prints no attributes on a declaration's arguments. Those that steer our passes stay."""
+    names = [name for entry in dictionaries or () for name in entry.data]
+    ours = any(name.startswith("bufferization.") for name in names)
+    return None if stock_syntax_wanted() and not ours else dictionaries
 
 
 def _print_types(
@@ -120,7 +131,7 @@ class _Func(stock.FuncOp):
         printer.print_symbol_name(self.sym_name)
         entry, results = self.body.first_block, self.function_type.outputs.data
         if entry is None:
-            _print_types(printer, self.function_type.inputs.data, self.arg_attrs)
+            _print_types(printer, self.function_type.inputs.data, _printed(self.arg_attrs))
             bracketed = any(entry.data for entry in self.res_attrs or ())
         else:
             pairs = zip(entry.args, _padded(self.arg_attrs, len(entry.args)), strict=True)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from xdsl.dialects import transform as stock
-from xdsl.dialects.builtin import I32, BoolAttr, IntegerAttr, StringAttr, i32
+from xdsl.dialects.builtin import I32, BoolAttr, IntegerAttr, StringAttr, UnitAttr, i32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
+    ParsePropInAttrDict,
     irdl_op_definition,
     operand_def,
     opt_prop_def,
@@ -19,12 +20,21 @@ from xdsl.utils.exceptions import VerifyException
 
 from xdsl_bufferization.compat.registration import extended
 
-__all__ = ["BufferLoopHoistingOp", "OneShotBufferizeOp", "Transform"]
+__all__ = [
+    "BufferLoopHoistingOp",
+    "BufferizeToAllocationOp",
+    "EliminateEmptyTensorsOp",
+    "EmptyTensorToAllocTensorOp",
+    "OneShotBufferizeOp",
+    "Transform",
+]
 
 _FALSE, _TRUE = BoolAttr.from_bool(False), BoolAttr.from_bool(True)
 _LAYOUTS = ("InferLayoutMap", "IdentityLayoutMap", "FullyDynamicLayoutMap")
 _LAYOUT_PROPERTY = "function_boundary_type_conversion"
 _COPY_OPS = ("memref.copy", "linalg.copy")
+_FILLING_OPS = ("bufferization.materialize_in_destination", *_COPY_OPS)
+_ALLOCATING_OPS = ("memref.alloc", "memref.alloca")
 
 
 @irdl_op_definition
@@ -112,4 +122,73 @@ class OneShotBufferizeOp(IRDLOperation):
         printer.print_operation_type(self)
 
 
-Transform = extended(stock.Transform, [BufferLoopHoistingOp, OneShotBufferizeOp])
+@irdl_op_definition
+class EliminateEmptyTensorsOp(IRDLOperation):
+    """Runs `eliminate-empty-tensors` within each target."""
+
+    name = "transform.bufferization.eliminate_empty_tensors"
+
+    target = operand_def(stock.TransformHandleType)
+
+    assembly_format = "$target attr-dict `:` type($target)"
+
+    def __init__(self, target: SSAValue):
+        super().__init__(operands=[target])
+
+
+@irdl_op_definition
+class EmptyTensorToAllocTensorOp(IRDLOperation):
+    """Replaces each target, a `tensor.empty`, by a `bufferization.alloc_tensor`."""
+
+    name = "transform.bufferization.empty_tensor_to_alloc_tensor"
+
+    target = operand_def(stock.OperationType("tensor.empty"))
+    transformed = result_def(stock.OperationType("bufferization.alloc_tensor"))
+
+    assembly_format = "$target attr-dict `:` functional-type(operands, results)"
+
+    def __init__(self, target: SSAValue):
+        transformed = stock.OperationType("bufferization.alloc_tensor")
+        super().__init__(operands=[target], result_types=[transformed])
+
+
+@irdl_op_definition
+class BufferizeToAllocationOp(IRDLOperation):
+    """Gives each target a new allocation for its result, and bufferizes the target into it."""
+
+    name = "transform.structured.bufferize_to_allocation"
+
+    target = operand_def(stock.TransformHandleType)
+    allocated_buffer = result_def(stock.AnyValueType())
+    new_ops = result_def(stock.AnyOpType())
+
+    memory_space = opt_prop_def(Attribute)
+    memcpy_op = prop_def(StringAttr, default_value=StringAttr(_FILLING_OPS[0]))
+    alloc_op = prop_def(StringAttr, default_value=StringAttr(_ALLOCATING_OPS[0]))
+    bufferize_destination_only = opt_prop_def(UnitAttr)
+    emit_dealloc = opt_prop_def(UnitAttr)
+
+    irdl_options = (ParsePropInAttrDict(),)
+    assembly_format = "$target attr-dict `:` type($target)"
+
+    def __init__(self, target: SSAValue, options: Mapping[str, Attribute] | None = None):
+        results = [stock.AnyValueType(), stock.AnyOpType()]
+        super().__init__(operands=[target], result_types=results, properties=options)
+
+    def verify_(self) -> None:
+        if self.memcpy_op.data not in _FILLING_OPS:
+            raise VerifyException(f"'memcpy_op' must be one of {', '.join(_FILLING_OPS)}")
+        if self.alloc_op.data not in _ALLOCATING_OPS:
+            raise VerifyException(f"'alloc_op' must be one of {', '.join(_ALLOCATING_OPS)}")
+
+
+Transform = extended(
+    stock.Transform,
+    [
+        BufferLoopHoistingOp,
+        BufferizeToAllocationOp,
+        EliminateEmptyTensorsOp,
+        EmptyTensorToAllocTensorOp,
+        OneShotBufferizeOp,
+    ],
+)

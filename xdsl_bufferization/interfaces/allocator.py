@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from numbers import Integral
 from types import EllipsisType
+from typing import cast
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces.types import DEFAULT_SPACE
+from xdsl_bufferization.ir.errors import BufferizationError
 
 
 @dataclass(frozen=True, init=False)
@@ -32,6 +35,10 @@ class Allocator:
         memory_space: Attribute | EllipsisType = ...,
     ) -> None:
         """What is not given keeps the value that the class, or a subclass, sets."""
+        check_allocator(
+            None if alignment is ... else alignment,
+            DEFAULT_SPACE if memory_space is ... else memory_space,
+        )
         for name, value in (("alignment", alignment), ("memory_space", memory_space)):
             if value is not ...:
                 object.__setattr__(self, name, value)
@@ -48,6 +55,24 @@ class Allocator:
     def free(self, buffer: SSAValue) -> Operation:
         """An op that frees a heap buffer: one that `allocate` made, or one of the program's own."""
         return memref.DeallocOp.create(operands=(buffer,))
+
+
+def is_alignment(value: object) -> bool:
+    """Whether it is 0 or a power of two."""
+    is_number = not isinstance(value, bool) and isinstance(value, Integral)
+    return is_number and (number := int(cast(int, value))) >= 0 and number.bit_count() <= 1
+
+
+def check_allocator(alignment: object, memory_space: object) -> None:
+    """Refuses fields of an `Allocator` that would give invalid IR."""
+    if alignment is not None and not is_alignment(alignment):
+        raise BufferizationError.of_option(
+            "alignment", "Allocator", alignment, "None, 0 or a power of two"
+        )
+    if not isinstance(memory_space, Attribute):
+        raise BufferizationError.of_option(
+            "memory_space", "Allocator", memory_space, "an attribute, such as IntegerAttr(1, i64)"
+        )
 
 
 def with_alignment(allocator: Allocator, alignment: int | None) -> Allocator:

@@ -1,6 +1,7 @@
 """Builds buffer ops before a given op, with that op's location."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufferization.dialects import arith, linalg, memref
 from xdsl_bufferization.interfaces.allocator import Allocator
-from xdsl_bufferization.interfaces.slices import Index, Slice
+from xdsl_bufferization.interfaces.slices import Index, Slice, static
 from xdsl_bufferization.interfaces.types import BufferType, Numbers
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -39,18 +40,46 @@ def split(indices: Sequence[Index]) -> tuple[Attribute, list[SSAValue]]:
     return index_array(numbers), [i for i in indices if not isinstance(i, int)]
 
 
+def slice_properties(part: Slice) -> tuple[dict[str, Attribute], list[SSAValue]]:
+    """The properties and the index operands of an op like `memref.subview`."""
+    (offsets, a), (sizes, b), (strides, c) = map(split, part)
+    properties = {
+        "static_offsets": offsets,
+        "static_sizes": sizes,
+        "static_strides": strides,
+        "operandSegmentSizes": segment_sizes(1, len(a), len(b), len(c)),
+    }
+    return properties, [*a, *b, *c]
+
+
 class BufferBuilder:
     """Inserts new ops right before `anchor`. Allocations and copies go through the allocator."""
 
-    def __init__(self, anchor: Operation, allocator: Allocator) -> None:
+    def __init__(
+        self,
+        anchor: Operation,
+        allocator: Allocator,
+        on_insert: Callable[[Operation], None] | None = None,
+    ) -> None:
         self.anchor = anchor
         self.allocator = allocator
+        self.on_insert = on_insert
+        """Tells the listeners of the walk."""
+
+    def before(self, anchor: Operation) -> "BufferBuilder":
+        """A builder like this one for another place, such as the body of a new op."""
+        return BufferBuilder(anchor, self.allocator, self.on_insert)
+
+    def _inserted(self, op: _Op) -> _Op:
+        if self.on_insert is not None:
+            self.on_insert(op)
+        return op
 
     def insert(self, op: _Op) -> _Op:
         assert self.anchor.parent is not None
         op.location = self.anchor.location
         self.anchor.parent.insert_op_before(op, self.anchor)
-        return op
+        return self._inserted(op)
 
     def remake(
         self, op: Operation, operands: Sequence[SSAValue], result_types: Sequence[Attribute]
@@ -111,7 +140,8 @@ class BufferBuilder:
         """A new buffer with the shape and memory space of `buffer`, and the identity layout."""
         return self.allocate(BufferType.of(buffer.type).with_identity_layout(), self.sizes(buffer))
 
-    def copy(self, source: SSAValue, target: SSAValue) -> None:
+    def copy(self, source: SSAValue, target: SSAValue, why: str = "") -> None:
+        """`why` ends the sentence "... because", which the option `explain` prints."""
         self.insert(self.allocator.copy(source, target))
 
     def fill(self, scalar: SSAValue, buffer: SSAValue) -> None:
@@ -135,18 +165,47 @@ class BufferBuilder:
         for dimension, size in zip(part.kept_dimensions(shape), shape, strict=True):
             # The verifier wants a size to be static exactly where the type's is.
             sizes[dimension] = self.index(sizes[dimension]) if size is None else size
-        (offsets, a), (lengths, b), (strides, c) = map(split, (part.offsets, sizes, part.strides))
-        view = memref.SubviewOp.create(
-            operands=[buffer, *a, *b, *c],
-            result_types=[part.view_type(BufferType.of(buffer.type), shape).memref()],
-            properties={
-                "static_offsets": offsets,
-                "static_sizes": lengths,
-                "static_strides": strides,
-                "operandSegmentSizes": segment_sizes(1, len(a), len(b), len(c)),
-            },
+        # An empty part may start at the very end, which the verifier takes only from a value.
+        starts = list(part.offsets)
+        for dimension, extent in enumerate(BufferType.of(buffer.type).shape):
+            if extent and starts[dimension] == extent:
+                starts[dimension] = self.index(extent)
+        part = part._replace(offsets=tuple(starts))
+        source = BufferType.of(buffer.type)
+        wanted = part.view_type(source, shape)
+        kept = part.kept_dimensions(shape)
+        part = part._replace(sizes=tuple(sizes))
+        full = part.view_type(source, static(sizes))
+        if _verifier_finds(wanted, full):
+            return self._subview(buffer, part, wanted)
+        whole = self._subview(buffer, part, full)
+        _, offset, *numbers = self.insert(memref.ExtractStridedMetaDataOp(whole)).results
+        strides = [numbers[len(sizes) + dimension] for dimension in kept]
+        kept_sizes = [sizes[dimension] for dimension in kept]
+        return reinterpret_at(self, whole, wanted.memref(), offset, kept_sizes, strides)
+
+    def _subview(self, buffer: SSAValue, part: Slice, view: BufferType) -> SSAValue:
+        properties, indices = slice_properties(part)
+        op = memref.SubviewOp.create(
+            operands=[buffer, *indices], result_types=[view.memref()], properties=properties
         )
-        return self.insert(view).result
+        return self.insert(op).result
+
+
+def _verifier_finds(reduced: BufferType, full: BufferType) -> bool:
+    """Whether MLIR takes `reduced` as `full` with sizes of 1 dropped.
+
+    Of the dimensions of size 1 that share a stride, it drops the first. So it does not take
+    `1x2, strided<[2, 1]>` from `1x2x1, strided<[2, 1, 2]>`.
+    """
+    surplus = Counter(full.all_strides) - Counter(reduced.all_strides)
+    kept: list[int | None] = []
+    for size, stride in zip(full.shape, full.all_strides, strict=True):
+        if size == 1 and surplus[stride]:
+            surplus[stride] -= 1
+        else:
+            kept.append(stride)
+    return kept == list(reduced.all_strides)
 
 
 def reinterpret_at(
@@ -161,18 +220,12 @@ def reinterpret_at(
     view = BufferType.of(type_)
     given = ((offset,), sizes, strides)
     static = ((view.offset,), view.shape, view.all_strides)
-    (offsets, a), (lengths, b), (steps, c) = (
-        split([builder.index(i) if n is None else n for i, n in zip(*pair, strict=True)])
+    lists = (
+        tuple(builder.index(i) if n is None else n for i, n in zip(*pair, strict=True))
         for pair in zip(given, static, strict=True)
     )
+    properties, indices = slice_properties(Slice(*lists))
     op = memref.ReinterpretCastOp.create(
-        operands=[buffer, *a, *b, *c],
-        result_types=[type_],
-        properties={
-            "static_offsets": offsets,
-            "static_sizes": lengths,
-            "static_strides": steps,
-            "operandSegmentSizes": segment_sizes(1, len(a), len(b), len(c)),
-        },
+        operands=[buffer, *indices], result_types=[type_], properties=properties
     )
     return builder.insert(op).result

@@ -1,14 +1,15 @@
 """Models of ops that pass control, and values with it: regions, loops, branches and calls."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
-from xdsl_bufferization.compat.raw_ir import operands_of, successors_of
 from xdsl_bufferization.interfaces.data import Access, Model
 from xdsl_bufferization.interfaces.slices import Index
+from xdsl_bufferization.ir.raw import operands_of, successors_of
 
 
 class Jump(NamedTuple):
@@ -53,6 +54,10 @@ class ControlModel(Model):
 class RegionModel(ControlModel):
     """An op that runs at most one of its regions, once, and whose results are what that yields."""
 
+    def takes_new_ops(self, op: Operation) -> bool:
+        """Whether ops may be added to its regions. If not, what they need is built before it."""
+        return True
+
     def jumps(self, op: Operation) -> Sequence[Jump]:
         jumps: list[Jump] = []
         for region in op.regions:
@@ -82,6 +87,13 @@ class LoopModel(RegionModel):
         """Whether it is sure to make at least one iteration."""
         return False
 
+    def ranges(self, op: Operation) -> Sequence[tuple[Index, Index, Index]] | None:
+        """The start, end and step of each first argument of its block, if it counts through them.
+
+        Passes prove with them that tiles are apart, and give each parallel iteration its scratch.
+        """
+        return None
+
     def jumps(self, op: Operation) -> Sequence[Jump]:
         body, count = op.regions[0].first_block, len(op.results)
         assert body is not None
@@ -100,13 +112,6 @@ class ParallelLoopModel(LoopModel):
 
     def is_parallel(self, op: Operation) -> bool:
         return True
-
-    def ranges(self, op: Operation) -> Sequence[tuple[Index, Index, Index]] | None:
-        """The start, end and step of each first argument of its block, if it counts through them.
-
-        With constant ones, an arena can hold a part for each iteration.
-        """
-        return None
 
     def jumps(self, op: Operation) -> Sequence[Jump]:
         return [
@@ -130,8 +135,24 @@ class BranchModel(ControlModel):
 
 
 class CallModel(Model):
-    """A call. Its last operands are the arguments."""
+    """A call of a `func.func`. Its operands are the arguments, and its results the function's.
+
+    Passes add and remove both, so they must be variadic.
+    """
+
+    def callee(self, op: Operation) -> SymbolRefAttr | None:
+        """`None` for an indirect call, whose first operand is the function."""
+        symbol = op.get_attr_or_prop("callee")
+        return symbol if isinstance(symbol, SymbolRefAttr) else None
 
     def accesses(self, op: Operation) -> Sequence[Access]:
         """What holds where the callee's body is not known."""
         return [Access.ANY] * len(operands_of(op))
+
+
+def landing(jump: Jump) -> Block | Operation:
+    """The block whose arguments, or the op whose results, receive the values of `jump`."""
+    if jump.target is not None:
+        return jump.target
+    ends_region = jump.op.has_trait(IsTerminator)
+    return cast(Operation, jump.op.parent_op()) if ends_region else jump.op

@@ -9,11 +9,14 @@ from typing import Any, Self, cast
 
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
 
-from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces.builder import BufferBuilder
-from xdsl_bufferization.interfaces.slices import Index, Slice
+from xdsl_bufferization.interfaces.extents import Extent, extents_from, extents_like
+from xdsl_bufferization.interfaces.slices import Index, Slice, constant_of
 from xdsl_bufferization.interfaces.types import BufferType, is_buffer, is_tensor
+from xdsl_bufferization.ir.errors import BufferizationError
+from xdsl_bufferization.ir.raw import operands_of
 
 
 class Access(Flag):
@@ -68,6 +71,18 @@ class Model:
         """
         return ()
 
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None] | None:
+        """The size of each dimension of the ranked result `index`, with `None` for what is unknown.
+
+        Passes prove with it that shapes are equal, and compute sizes before the op runs.
+        """
+        return None
+
+    def assumed_alignment(self, op: Operation, index: int) -> int:
+        """How many bytes of alignment it relies on in operand `index`, beyond an element's."""
+        alignment = op.properties.get("alignment")
+        return alignment.value.data if isa(alignment, IntegerAttr) else 1
+
     def bufferize(
         self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
     ) -> Sequence[SSAValue]:
@@ -100,8 +115,28 @@ class DestinationModel(Model):
         """
         return False
 
+    def reads_destination(self, op: Operation, destination: int) -> bool:
+        """Whether old elements go into the new ones. A masked store only lets them be."""
+        return not self.overwrites(op, destination)
+
+    def is_copy(self, op: Operation) -> bool:
+        """Whether all that it does is to set its second operand to its first, of the same type."""
+        return False
+
     def fill_value(self, op: Operation) -> SSAValue | None:
         """The scalar that it sets every element to, if that is all that it does."""
+        return None
+
+    def uniform_value(self, op: Operation) -> SSAValue | Attribute | None:
+        """The scalar, or the constant, that every element of its result has, if there is one."""
+        return self.fill_value(op)
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None] | None:
+        written = [operands_of(op)[i] for i in self.destinations(op)]
+        tensors = [result for result in op.results if is_tensor(result)]
+        for result, destination in zip(tensors, filter(is_tensor, written), strict=False):
+            if result.index == index:
+                return extents_like(destination)
         return None
 
     def accesses(self, op: Operation) -> Sequence[Access]:
@@ -135,14 +170,33 @@ class ViewModel(Model):
         """Whether it shows all the elements of the source, in the same row-major order."""
         return False
 
+    def is_cast(self, op: Operation) -> bool:
+        """Whether it is a reshape that changes only what the type says of the shape."""
+        return False
+
+    def repeats_elements(self, op: Operation) -> bool:
+        """Whether it may show one element of the source twice, and so cannot be written."""
+        if (part := self.slice(op)) is None:
+            return not self.is_reshape(op)
+        axes = zip(part.strides, part.sizes, strict=True)
+        return any(not constant_of(step) and constant_of(size) not in (0, 1) for step, size in axes)
+
     def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
         """The result's type over such a source, or `None` if it needs the identity layout."""
         result = BufferType.of(op.results[0].type)._replace(space=source.space)
+        if source.is_opaque:
+            return None
         if (part := self.slice(op)) is not None:
             return part.view_type(source, result.shape)
         if self.is_reshape(op):
             return result.with_identity_layout() if source.is_identity else None
         return result.with_any_layout()
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None] | None:
+        if index or (part := self.slice(op)) is None:
+            return None
+        shape = BufferType.of(op.results[0].type).shape
+        return [part.sizes[axis] for axis in part.kept_dimensions(shape)]
 
     def accesses(self, op: Operation) -> Sequence[Access]:
         return [Access.NONE] + [Access.READ] * (len(operands_of(op)) - 1)
@@ -159,12 +213,17 @@ class ViewModel(Model):
 
 
 class NewTensorModel(Model):
-    """An op whose one result is a tensor in memory of its own. Without `write` it is undefined."""
+    """An op whose tensor results each have memory of their own.
+
+    Give `write`, or `write_results` for several results. Without either, they are undefined.
+    An op that takes a tensor or buffer only for its shape must say that in `is_undefined`.
+    For results with no rank, give `bufferize`, which must allocate them.
+    """
 
     def sizes(
         self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
     ) -> Sequence[Index]:
-        """The size of each dimension.
+        """Builds the size of each dimension of the first result. Prefer `result_sizes`.
 
         By default, dynamic ones are those of the first operand if that is a tensor, and else
         the last operands.
@@ -175,14 +234,51 @@ class NewTensorModel(Model):
         dynamic = iter(operands[len(operands) - shape.count(None) :])
         return [next(dynamic) if size is None else size for size in shape]
 
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None] | None:
+        if type(self).sizes is not NewTensorModel.sizes:
+            return None
+        result, operands = op.results[index], operands_of(op)
+        if operands and is_tensor(operands[0]):
+            return extents_like(operands[0])
+        count = BufferType.of(result.type).shape.count(None)
+        return extents_from(result, operands[len(operands) - count :])
+
     def write(
         self, op: Operation, operands: Sequence[SSAValue], buffer: SSAValue, builder: BufferBuilder
     ) -> None:
         """Builds the ops that put the result's elements into the new `buffer`."""
+        if not self.is_undefined(op):
+            raise BufferizationError.at(
+                op,
+                "has a NewTensorModel with no `write`, so what it computes would be lost. Give the "
+                "model `write`, or an `is_undefined` that returns True.",
+            )
+
+    def write_results(
+        self,
+        op: Operation,
+        operands: Sequence[SSAValue],
+        buffers: Sequence[SSAValue],
+        builder: BufferBuilder,
+    ) -> Sequence[SSAValue]:
+        """As `write`, with a buffer for each tensor result. Returns the other results, in order."""
+        self.write(op, operands, buffers[0], builder)
+        return ()
 
     def is_undefined(self, op: Operation) -> bool:
         """Whether the elements have no values yet."""
-        return type(self).write is NewTensorModel.write
+        kind, base = type(self), NewTensorModel
+        if kind.write is not base.write or kind.write_results is not base.write_results:
+            return False
+        return not any(is_tensor(value) or is_buffer(value) for value in operands_of(op))
+
+    def pieces(self, op: Operation) -> Sequence[Slice] | None:
+        """For a concatenation, the part of the result that each operand is. They cover it."""
+        return None
+
+    def is_placeholder(self, op: Operation) -> bool:
+        """Whether any tensor of its shape may stand in for the result, as for `tensor.empty`."""
+        return self.is_undefined(op) and self.memory_space(op) is None
 
     def fill_value(self, op: Operation) -> SSAValue | None:
         """The scalar that every element has, if there is one."""
@@ -203,6 +299,9 @@ class AllocationModel(Model):
     def dynamic_sizes(self, op: Operation) -> Sequence[SSAValue]:
         return operands_of(op)[: BufferType.of(op.results[0].type).shape.count(None)]
 
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None] | None:
+        return extents_from(op.results[index], self.dynamic_sizes(op))
+
     def alignment(self, op: Operation) -> int | None:
         alignment = op.get_attr_or_prop("alignment")
         return cast(IntegerAttr, alignment).value.data if alignment is not None else None
@@ -218,6 +317,9 @@ class CopyModel(DestinationModel):
         return True
 
     def is_elementwise(self, op: Operation, source: int, destination: int) -> bool:
+        return True
+
+    def is_copy(self, op: Operation) -> bool:
         return True
 
 
@@ -251,6 +353,16 @@ class CloneModel(Model):
 
     def __init__(self, frees_source: bool = False) -> None:
         self.frees_source = frees_source
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None] | None:
+        """A reallocation is given its size, and any other clone has that of its source."""
+        if self.frees_source:
+            return extents_from(op.results[index], operands_of(op)[1:])
+        return extents_like(operands_of(op)[0])
+
+    def assumed_alignment(self, op: Operation, index: int) -> int:
+        """Its `alignment` is that of the result."""
+        return 1
 
     def accesses(self, op: Operation) -> Sequence[Access]:
         source = Access.READ | Access.FREE if self.frees_source else Access.READ

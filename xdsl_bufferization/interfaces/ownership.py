@@ -93,3 +93,14 @@ class OwnershipModel(Model):
         and what is not chosen is freed for you.
         """
         return False
+
+
+class OwnAllocatorModel(Model):
+    """An op whose buffer results are new memory that only an op of its own can free.
+
+    Deallocation frees them. Unlike with an `AllocationModel`, no pass moves or shares them.
+    """
+
+    def free(self, buffer: SSAValue) -> Operation:
+        """A new op that frees `buffer`. Its model should say `Access.FREE`."""
+        raise NotImplementedError

@@ -3,14 +3,24 @@
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.interfaces.types import BufferType, Numbers, plus, times
+from xdsl_bufferization.ir.raw import operands_of
 
 Index = int | SSAValue
 """A number that is known now, or the value that holds it at run time."""
+
+
+def constant_of(index: Index) -> int | None:
+    if isinstance(index, int):
+        return index
+    op = index.owner
+    if isinstance(op, Operation) and op.name == "arith.constant":
+        value = op.properties["value"]
+        return value.value.data if isinstance(value, IntegerAttr) else None
+    return None
 
 
 def static(indices: Sequence[Index]) -> Numbers:

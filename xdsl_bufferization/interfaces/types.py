@@ -1,6 +1,6 @@
 """Buffer types as plain tuples, for arithmetic on layouts. `None` is a dynamic number."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, cast
 
@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     AffineMapAttr,
     ArrayAttr,
     IntAttr,
+    MemRefLayoutAttr,
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
@@ -17,14 +18,23 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
 )
 from xdsl.ir import Attribute, SSAValue
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineMap
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+)
 
 from xdsl_bufferization.compat.memref_types import has_identity_layout, memory_space_of
 
 Numbers = tuple[int | None, ...]
 
 DEFAULT_SPACE = NoneAttr()
-TENSOR_TYPES = frozenset[type]((TensorType, UnrankedTensorType))
+TENSOR_TYPES: set[type] = {TensorType, UnrankedTensorType}
+"""With the types that have a `TensorTypeModel`."""
+STORAGE_OF: dict[type, Callable[[Attribute], Attribute]] = {}
+"""For each of those, what gives the builtin tensor type that it is stored as."""
 BUFFER_TYPES = frozenset[type]((MemRefType, UnrankedMemRefType))
 
 
@@ -64,7 +74,11 @@ def dense_strides(shape: Numbers) -> Numbers:
 
 
 class BufferType(NamedTuple):
-    """A memref type. `strides` is `None` for the identity layout."""
+    """A memref type. Its layout is the identity, strided, or opaque.
+
+    `strides` is `None` for the identity. Nothing may be assumed of an opaque layout, such as a
+    tiled map: its strides and offset read as dynamic, but no cast and no view can take it.
+    """
 
     element: Attribute
     shape: Numbers
@@ -72,14 +86,15 @@ class BufferType(NamedTuple):
     offset: int | None = 0
     space: Attribute = DEFAULT_SPACE
     ranked: bool = True
+    spelling: Attribute | None = None
+    """The layout as the type gives it, where that is an affine map or a user's attribute."""
 
     @staticmethod
     def of(type_: Attribute) -> "BufferType":
-        """A memref type as it is, or a tensor type with the identity layout.
-
-        An affine map that is not plainly linear reads as a fully dynamic layout.
-        """
+        """A memref type as it is, or a tensor type with the identity layout."""
         kind = type(type_)
+        if kind in STORAGE_OF:
+            return BufferType.of(STORAGE_OF[kind](type_))
         shaped = cast(MemRefType, type_)
         if kind is UnrankedTensorType:
             return BufferType(shaped.element_type, (), ranked=False)
@@ -95,11 +110,10 @@ class BufferType(NamedTuple):
             strides = tuple(layout.get_strides())
             return BufferType(element, shape, strides, layout.get_offset(), space)
         dense = BufferType(element, shape, None, 0, space)
-        if type(layout) is not AffineMapAttr or has_identity_layout(shaped):
+        if type(layout) is NoneAttr or has_identity_layout(shaped):
             return dense
-        if len(layout.data.results) != 1 or layout.data.num_symbols:
-            return dense.with_any_layout()
-        return _with_linear_layout(dense, layout.data)
+        *strides, offset = _strides_and_offset(layout) or (None,) * (len(shape) + 1)
+        return dense._replace(strides=tuple(strides), offset=offset, spelling=layout)
 
     def memref(self) -> Attribute:
         """The xDSL type."""
@@ -110,6 +124,15 @@ class BufferType(NamedTuple):
         return self.strides is None
 
     @property
+    def is_opaque(self) -> bool:
+        return self.spelling is not None and _strides_and_offset(self.spelling) is None
+
+    @property
+    def is_identity_to_mlir(self) -> bool:
+        """MLIR also takes `strided<[1]>` for the identity, and infers its reshapes accordingly."""
+        return self.strides is None or (self.strides == (1,) and self.offset == 0)
+
+    @property
     def is_static(self) -> bool:
         return self.ranked and None not in self.shape
 
@@ -118,12 +141,17 @@ class BufferType(NamedTuple):
         return dense_strides(self.shape) if self.strides is None else self.strides
 
     def with_identity_layout(self) -> "BufferType":
-        return self if self.strides is None else self._replace(strides=None, offset=0)
+        return (
+            self if self.strides is None else self._replace(strides=None, offset=0, spelling=None)
+        )
 
     def with_any_layout(self) -> "BufferType":
         if not self.ranked:
             return self
-        return self._replace(strides=(None,) * len(self.shape), offset=None)
+        return self.with_strides((None,) * len(self.shape), None)
+
+    def with_strides(self, strides: Sequence[int | None], offset: int | None) -> "BufferType":
+        return self._replace(strides=tuple(strides), offset=offset, spelling=None)
 
     def fits(self, other: "BufferType") -> bool:
         """Whether `other`'s layout is true of every buffer of this type, so that a cast is safe."""
@@ -131,6 +159,8 @@ class BufferType(NamedTuple):
             return True
         if self.space != other.space:
             return False
+        if self.is_opaque or other.is_opaque:
+            return self.spelling == other.spelling
         if not other.ranked:
             return True
         if not self.ranked:
@@ -144,26 +174,39 @@ class BufferType(NamedTuple):
         return all(b is None or a == b for a, b in zip(mine, theirs, strict=True))
 
     def join(self, other: "BufferType") -> "BufferType":
-        """The most exact type of this shape that both layouts fit."""
+        """The most exact type of this shape that both layouts fit, unless one is opaque."""
         if not self.ranked or other.fits(self):
             return self
         pairs = zip(self.all_strides, other.all_strides, strict=True)
-        return self._replace(
-            strides=tuple([a if a == b else None for a, b in pairs]),
-            offset=self.offset if self.offset == other.offset else None,
-        )
+        offset = self.offset if self.offset == other.offset else None
+        return self.with_strides([a if a == b else None for a, b in pairs], offset)
 
 
-def _with_linear_layout(plain: BufferType, layout: AffineMap) -> BufferType:
-    linear = (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
-    parts = layout.results[0].dfs()
-    if any(isinstance(part, AffineBinaryOpExpr) and part.kind not in linear for part in parts):
-        return plain.with_any_layout()
-    rank = layout.num_dims
-    *steps, offset = (
-        layout.eval([int(i == j) for i in range(rank)], [])[0] for j in range(rank + 1)
-    )
-    return plain._replace(strides=tuple([step - offset for step in steps]), offset=offset)
+@lru_cache(maxsize=256)
+def _strides_and_offset(layout: Attribute) -> Numbers | None:
+    """For an affine map that is linear in the indices. What involves a symbol is dynamic."""
+    if type(layout) is not AffineMapAttr or len(layout.data.results) != 1:
+        return None
+    return _coefficients(layout.data.results[0], layout.data.num_dims)
+
+
+def _coefficients(expression: AffineExpr, rank: int) -> Numbers | None:
+    """The factor of each index, and last the rest."""
+    zeros = (0,) * rank
+    if isinstance(expression, AffineDimExpr):
+        return tuple([int(i == expression.position) for i in range(rank + 1)])
+    if not isinstance(expression, AffineBinaryOpExpr):
+        return (*zeros, expression.value if isinstance(expression, AffineConstantExpr) else None)
+    left, right = _coefficients(expression.lhs, rank), _coefficients(expression.rhs, rank)
+    if left is None or right is None:
+        return None
+    if expression.kind is AffineBinaryOpKind.Add:
+        return tuple(map(plus, left, right))
+    if expression.kind is AffineBinaryOpKind.Mul:
+        for factor, other in ((left, right), (right, left)):
+            if factor[:rank] == zeros:
+                return tuple([times(factor[rank], number) for number in other])
+    return None
 
 
 @lru_cache(maxsize=4096)
@@ -172,4 +215,8 @@ def _memref_type(of: BufferType) -> Attribute:
         return UnrankedMemRefType(of.element, of.space)
     shape = ArrayAttr([IntAttr(DYNAMIC_INDEX if size is None else size) for size in of.shape])
     layout = NoneAttr() if of.strides is None else StridedLayoutAttr(of.strides, of.offset)
+    if of.spelling is not None and of.strides is not None:
+        spelled = _strides_and_offset(of.spelling)
+        if spelled is None or spelled == (*of.strides, of.offset):
+            layout = cast(MemRefLayoutAttr, of.spelling)
     return MemRefType(of.element, shape, layout, of.space)

@@ -1,4 +1,7 @@
-"""linalg. What a structured op reads and writes follows from its body and maps, not its name."""
+"""linalg, and the scatter of tm_tensor.
+
+What a structured op reads and writes follows from its body and maps, not its name.
+"""
 
 from collections.abc import Sequence
 from typing import cast
@@ -7,12 +10,12 @@ from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
-from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import linalg
-from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS
+from xdsl_bufferization.dialects import linalg, tm_tensor
+from xdsl_bufferization.dialects.linalg.structured import STRUCTURED_OPS
 from xdsl_bufferization.interfaces.data import Access, DestinationModel
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.types import BufferType, is_buffer, is_tensor
+from xdsl_bufferization.ir.raw import operands_of
 
 
 def _is_permutation(map_: AffineMap) -> bool:
@@ -53,6 +56,10 @@ class StructuredModel(DestinationModel):
             for a, b, size in zip(read.results, written.results, shape, strict=True)
         )
 
+    def is_copy(self, op: Operation) -> bool:
+        operands = operands_of(op)
+        return op.name == "linalg.copy" and operands[0].type == operands[1].type
+
     def fill_value(self, op: Operation) -> SSAValue | None:
         body = op.regions[0].block
         end = body.first_op
@@ -73,3 +80,4 @@ class SoftmaxModel(DestinationModel):
 
 register_stock(StructuredModel(), *STRUCTURED_OPS)
 register_stock(SoftmaxModel(), linalg.SoftmaxOp)
+register_stock(DestinationModel(), tm_tensor.ScatterOp)

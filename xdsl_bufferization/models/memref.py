@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import cast
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufferization.compat.raw_ir import operands_of
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces.control import RegionModel
 from xdsl_bufferization.interfaces.data import (
@@ -20,6 +19,8 @@ from xdsl_bufferization.interfaces.data import (
 )
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.slices import Slice
+from xdsl_bufferization.interfaces.tasks import AwaitModel, TaskModel
+from xdsl_bufferization.ir.raw import operands_of
 
 
 def element_at(op: Operation, tensor: int) -> Slice:
@@ -49,7 +50,23 @@ class StoreModel(AccessModel):
         return element_at(op, 1) if index == 1 else None
 
 
-class TransferModel(Model):
+class TransferWaitModel(AwaitModel):
+    """A tag is no token: any wait may be for a transfer, and one with its very tag surely is."""
+
+    def awaits_earlier_task(self, op: Operation, task: Operation) -> bool:
+        wait = cast(memref.DmaWaitOp, op)
+        if not isinstance(task, memref.DmaStartOp) or task.tag is not wait.tag:
+            return False
+        return tuple(task.tag_indices) == tuple(wait.tag_indices)
+
+    def awaited(self, op: Operation) -> Sequence[SSAValue]:
+        return ()
+
+    def accesses(self, op: Operation) -> Sequence[Access]:
+        return [Access.UPDATE] * len(operands_of(op))
+
+
+class TransferModel(TaskModel):
     """A transfer goes on after the op has ended, at the addresses that it was given."""
 
     def accesses(self, op: Operation) -> Sequence[Access]:
@@ -70,5 +87,6 @@ register_stock(AccessModel(Access.CAPTURE, Access.WRITE), "affine.store", "affin
 register_stock(AccessModel(Access.NONE), memref.DimOp, memref.RankOp)
 register_stock(AccessModel(Access.ADDRESS), memref.ExtractAlignedPointerAsIndexOp)
 register_stock(AccessModel(Access.NONE, Access.UPDATE), memref.AtomicRMWOp)
-register_stock(AccessModel(Access.UPDATE), memref.GenericAtomicRMWOp, memref.DmaWaitOp)
+register_stock(AccessModel(Access.UPDATE), memref.GenericAtomicRMWOp)
+register_stock(TransferWaitModel(), memref.DmaWaitOp)
 register_stock(TransferModel(), memref.DmaStartOp)

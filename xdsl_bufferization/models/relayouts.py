@@ -119,7 +119,7 @@ class ScatterModel(DestinationModel):
             body = Block([end := scf.YieldOp()], arg_types=[IndexType()])
             end.location = op.location
             builder.insert(scf.ForOp(zero, size, one, (), Region(body)))
-            builder = BufferBuilder(end, builder.allocator)
+            builder = builder.before(end)
             at.append(body.args[0])
         where = _addressed(builder, at, coordinates, _numbers(op, "scatter_dims"), _rank(target))
         builder.insert(memref.StoreOp.create(operands=[load(builder, source, at), target, *where]))

@@ -4,12 +4,32 @@ from xdsl_bufferization.models import (
     arith,
     bufferization,
     control_flow,
+    csl_stencil,
+    futures,
+    gpu_memory,
     linalg,
     memref,
+    ml_program,
     relayouts,
+    tasks,
     tensor,
     vector,
     views,
 )
 
-MODULES = (arith, bufferization, control_flow, linalg, memref, relayouts, tensor, vector, views)
+REGISTERED = (
+    arith,
+    bufferization,
+    control_flow,
+    csl_stencil,
+    futures,
+    gpu_memory,
+    linalg,
+    memref,
+    ml_program,
+    relayouts,
+    tasks,
+    tensor,
+    vector,
+    views,
+)

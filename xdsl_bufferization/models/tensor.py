@@ -7,7 +7,6 @@ from typing import cast
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from xdsl_bufferization.compat.raw_ir import operands_of, ops_of
 from xdsl_bufferization.dialects import arith, memref, tensor
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.data import (
@@ -16,9 +15,12 @@ from xdsl_bufferization.interfaces.data import (
     DestinationModel,
     NewTensorModel,
 )
+from xdsl_bufferization.interfaces.extents import Dimension, Extent
+from xdsl_bufferization.interfaces.insertion import InsertSliceModel
 from xdsl_bufferization.interfaces.registry import register_stock
-from xdsl_bufferization.interfaces.slices import Index, Slice, mixed, static
+from xdsl_bufferization.interfaces.slices import Index, Slice, mixed
 from xdsl_bufferization.interfaces.types import BufferType
+from xdsl_bufferization.ir.raw import operands_of, ops_of
 from xdsl_bufferization.models.element_loops import generate, if_below, inline
 from xdsl_bufferization.models.memref import element_at
 
@@ -53,8 +55,9 @@ class InsertModel(DestinationModel):
 
 
 class InsertElementModel(InsertModel):
-    def part(self, op: Operation, index: int) -> Slice:
-        return element_at(op, 1)
+    def part(self, op: Operation, index: int) -> Slice | None:
+        is_only_element = all(size == 1 for size in BufferType.of(op.results[0].type).shape)
+        return None if is_only_element else element_at(op, 1)
 
     def bufferize(
         self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
@@ -63,26 +66,9 @@ class InsertElementModel(InsertModel):
         return [operands[1]]
 
 
-class InsertSliceModel(InsertModel):
-    """It becomes a copy, unless the analysis finds the source to be in its place already."""
-
-    def part(self, op: Operation, index: int) -> Slice | None:
-        if index != 1:
-            return None
-        part = Slice.of(op, 2)
-        source, target = (BufferType.of(value.type) for value in operands_of(op)[:2])
-        whole = target.is_static and source.shape == target.shape == static(part.sizes)
-        return None if whole and all(stride == 1 for stride in part.strides) else part
-
-    def bufferize(
-        self, op: Operation, operands: Sequence[SSAValue], builder: BufferBuilder
-    ) -> Sequence[SSAValue]:
-        source, target = operands[:2]
-        if (part := self.part(op, 1)) is not None:
-            target = builder.subview(target, part, BufferType.of(operands_of(op)[0].type).shape)
-        if source is not target:
-            builder.copy(source, target)
-        return [operands[1]] if op.results else []
+class StockInsertSliceModel(InsertSliceModel):
+    def slice(self, op: Operation) -> Slice:
+        return Slice.of(op, 2)
 
 
 class SplatModel(NewTensorModel):
@@ -151,7 +137,12 @@ class PadModel(NewTensorModel):
                 )
 
             generate(builder, buffer, element)
-        builder.copy(source, builder.subview(buffer, inside, BufferType.of(source.type).shape))
+        _copy_into(builder, source, buffer, inside)
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None]:
+        margins = zip(*self._margins(op), strict=True)
+        source = operands_of(op)[0]
+        return [Dimension(source, i) if both == (0, 0) else None for i, both in enumerate(margins)]
 
 
 class ConcatModel(NewTensorModel):
@@ -177,15 +168,35 @@ class ConcatModel(NewTensorModel):
         offsets: list[Index] = [0] * len(BufferType.of(buffer.type).shape)
         for piece in operands:
             part = Slice.box(offsets, builder.sizes(piece))
-            builder.copy(piece, builder.subview(buffer, part, BufferType.of(piece.type).shape))
+            _copy_into(builder, piece, buffer, part)
             offsets[axis] = builder.add(offsets[axis], part.sizes[axis])
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent | None]:
+        axes = range(len(BufferType.of(op.results[0].type).shape))
+        return [None if i == self._axis(op) else Dimension(operands_of(op)[0], i) for i in axes]
+
+    def pieces(self, op: Operation) -> Sequence[Slice] | None:
+        axis, pieces = self._axis(op), list[Slice]()
+        offsets = [0] * len(BufferType.of(op.results[0].type).shape)
+        for operand in operands_of(op):
+            if None in (shape := BufferType.of(operand.type).shape):
+                return None
+            pieces.append(Slice.box(offsets, cast(tuple[int, ...], shape)))
+            offsets[axis] += cast(int, shape[axis])
+        return pieces if BufferType.of(op.results[0].type).is_static else None
+
+
+def _copy_into(builder: BufferBuilder, source: SSAValue, buffer: SSAValue, part: Slice) -> None:
+    shape = BufferType.of(source.type).shape
+    if 0 not in shape and 0 not in BufferType.of(buffer.type).shape:
+        builder.copy(source, builder.subview(buffer, part, shape))
 
 
 register_stock(QueryModel(Access.NONE, memref.DimOp), tensor.DimOp)
 register_stock(QueryModel(Access.NONE, memref.RankOp), tensor.RankOp)
 register_stock(ExtractModel(Access.READ, memref.LoadOp), tensor.ExtractOp)
 register_stock(InsertElementModel(), tensor.InsertOp)
-register_stock(InsertSliceModel(), tensor.InsertSliceOp, tensor.ParallelInsertSliceOp)
+register_stock(StockInsertSliceModel(), tensor.InsertSliceOp, tensor.ParallelInsertSliceOp)
 register_stock(NewTensorModel(), tensor.EmptyOp)
 register_stock(SplatModel(), tensor.SplatOp)
 register_stock(FromElementsModel(), tensor.FromElementsOp)

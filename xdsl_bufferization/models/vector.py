@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import AffineMapAttr, VectorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
-from xdsl_bufferization.analysis.slices import constant_of
-from xdsl_bufferization.compat.raw_ir import operands_of
-from xdsl_bufferization.dialects import vector
+from xdsl_bufferization.dialects import arith, vector
 from xdsl_bufferization.interfaces.control import RegionModel
 from xdsl_bufferization.interfaces.data import DestinationModel, Model
 from xdsl_bufferization.interfaces.registry import register_stock
-from xdsl_bufferization.interfaces.slices import Slice
+from xdsl_bufferization.interfaces.slices import Slice, constant_of
 from xdsl_bufferization.interfaces.types import BufferType
+from xdsl_bufferization.ir.constants import splat_element
+from xdsl_bufferization.ir.raw import operands_of
 
 
 def _transferred(op: Operation, source: int, lanes: SSAValue) -> Slice | None:
@@ -43,6 +43,9 @@ class WriteModel(DestinationModel):
     def destinations(self, op: Operation) -> Sequence[int]:
         return self._destinations
 
+    def reads_destination(self, op: Operation, destination: int) -> bool:
+        return False
+
 
 class TransferWriteModel(WriteModel):
     def part(self, op: Operation, index: int) -> Slice | None:
@@ -55,14 +58,39 @@ class TransferWriteModel(WriteModel):
         masked = cast(vector.TransferWriteOp, op).mask or isinstance(op.parent_op(), vector.MaskOp)
         return not masked and _transferred(op, 1, operands_of(op)[0]) is not None
 
+    def uniform_value(self, op: Operation) -> SSAValue | Attribute | None:
+        """A vectorized fill is a transfer of equal lanes over the whole destination."""
+        if not self.overwrites(op, 1) or self.part(op, 1) is not None:
+            return None
+        lanes = operands_of(op)[0].owner
+        if type(lanes) is vector.BroadcastOp and not isinstance(lanes.source.type, VectorType):
+            return lanes.source
+        return splat_element(lanes.value) if type(lanes) is arith.ConstantOp else None
+
+
+class LinearAccessModel(Model):
+    """A gather or scatter adds its lanes' indices to an address, whatever the strides are."""
+
+    def dense_operands(self, op: Operation) -> Sequence[int]:
+        return (0,)
+
+
+class VectorScatterModel(LinearAccessModel, WriteModel):
+    pass
+
 
 class MaskModel(RegionModel):
     """Its region holds one op and no other, and it gives that op's results."""
 
+    def takes_new_ops(self, op: Operation) -> bool:
+        return False
+
 
 register_stock(TransferReadModel(), vector.TransferReadOp)
 register_stock(TransferWriteModel(1), vector.TransferWriteOp)
-register_stock(Model(), vector.LoadOp, vector.MaskedLoadOp, vector.GatherOp, vector.ExpandLoadOp)
+register_stock(Model(), vector.LoadOp, vector.MaskedLoadOp, vector.ExpandLoadOp)
+register_stock(LinearAccessModel(), vector.GatherOp)
+register_stock(VectorScatterModel(0), vector.ScatterOp)
 register_stock(WriteModel(1), vector.StoreOp)
-register_stock(WriteModel(0), vector.MaskedStoreOp, vector.ScatterOp, vector.CompressStoreOp)
+register_stock(WriteModel(0), vector.MaskedStoreOp, vector.CompressStoreOp)
 register_stock(MaskModel(), vector.MaskOp)

@@ -8,14 +8,22 @@ from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
-from xdsl_bufferization.dialects import func, memref, tensor
+from xdsl_bufferization.dialects import memref, tensor
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.data import ViewModel
+from xdsl_bufferization.interfaces.extents import (
+    Dimension,
+    Extent,
+    Product,
+    extents_from,
+    extents_like,
+)
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.slices import Slice
-from xdsl_bufferization.interfaces.types import BufferType, times
+from xdsl_bufferization.interfaces.types import BufferType, is_tensor, times
+from xdsl_bufferization.ir.raw import operands_of
 
-_ANY_LAYOUT = (func.ReturnOp, tensor.CastOp, tensor.DimOp, tensor.RankOp)
+_WIDEST_ELEMENT = 64
 
 
 def _groups(op: Operation) -> list[list[int]]:
@@ -51,21 +59,30 @@ class ReshapeModel(ViewModel):
 
 
 class CastModel(ReshapeModel):
+    def is_cast(self, op: Operation) -> bool:
+        return True
+
     def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
         result = BufferType.of(op.results[0].type)._replace(space=source.space)
         if not source.ranked:
             return result.with_any_layout()
+        if source.is_opaque and not result.ranked:
+            return None
         if result.ranked:
             return source._replace(shape=result.shape)
-        # The type no longer tells the layout, so a later reshape must be able to trust it.
-        harmless = all(type(use.operation) in _ANY_LAYOUT for use in op.results[0].uses)
-        return result if source.is_identity or harmless else None
+        # The type no longer tells the layout, which a later `memref.reshape` takes to be dense.
+        return result if source.is_identity or is_tensor(op.results[0]) else None
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent] | None:
+        return extents_like(op.operands[0])
 
 
 class CollapseModel(ReshapeModel):
     def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
-        if source.strides is None:
-            return super().view_type(op, source)
+        if source.strides is None or source.is_identity_to_mlir:
+            return super().view_type(op, source.with_identity_layout())
+        if source.is_opaque:
+            return None
         shape, strides = source.shape, list[int | None]()
         for group in _groups(op):
             moving = [dimension for dimension in group if shape[dimension] != 1] or group[:1]
@@ -77,30 +94,49 @@ class CollapseModel(ReshapeModel):
             known = shape[moving[-1]] is not None or moving[-1] == group[0]
             strides.append(source.strides[moving[-1]] if known else None)
         shape = BufferType.of(op.results[0].type).shape
-        return source._replace(shape=shape, strides=tuple(strides))
+        return source._replace(shape=shape).with_strides(strides, source.offset)
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent] | None:
+        groups = [[Dimension(op.operands[0], axis) for axis in group] for group in _groups(op)]
+        return [group[0] if len(group) == 1 else Product(tuple(group)) for group in groups]
 
 
 class ExpandModel(ReshapeModel):
     def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
-        if source.strides is None:
-            return super().view_type(op, source)
+        if source.strides is None or source.is_identity_to_mlir:
+            return super().view_type(op, source.with_identity_layout())
+        if source.is_opaque:
+            return None
         shape = BufferType.of(op.results[0].type).shape
         strides: list[int | None] = [1] * len(shape)
         for group, stride in zip(_groups(op), source.strides, strict=True):
             for dimension in reversed(group):
                 strides[dimension] = stride
                 stride = times(stride, shape[dimension])
-        return source._replace(shape=shape, strides=tuple(strides))
+        return source._replace(shape=shape).with_strides(strides, source.offset)
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent] | None:
+        return extents_from(op.results[0], operands_of(op)[1:])
 
 
 class TransposeModel(ViewModel):
-    def view_type(self, op: Operation, source: BufferType) -> BufferType:
+    def repeats_elements(self, op: Operation) -> bool:
+        return False
+
+    def _order(self, op: Operation) -> list[int]:
         results = cast(AffineMapAttr, op.properties["permutation"]).data.results
-        order = [cast(AffineDimExpr, result).position for result in results]
-        return source._replace(
-            shape=tuple([source.shape[i] for i in order]),
-            strides=tuple([source.all_strides[i] for i in order]),
-        )
+        return [cast(AffineDimExpr, result).position for result in results]
+
+    def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
+        if source.is_opaque:
+            return None
+        order = self._order(op)
+        shape = tuple([source.shape[axis] for axis in order])
+        strides = [source.all_strides[axis] for axis in order]
+        return source._replace(shape=shape).with_strides(strides, source.offset)
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent] | None:
+        return [Dimension(op.operands[0], axis) for axis in self._order(op)]
 
 
 class RawViewModel(ViewModel):
@@ -108,9 +144,24 @@ class RawViewModel(ViewModel):
     and holds only for a source that lies just as its present one.
     """
 
+    def repeats_elements(self, op: Operation) -> bool:
+        return not isinstance(op, memref.AssumeAlignmentOp | memref.MemorySpaceCastOp)
+
     def view_type(self, op: Operation, source: BufferType) -> BufferType | None:
         same = source.is_identity and source == BufferType.of(op.operands[0].type)
         return BufferType.of(op.results[0].type) if same else None
+
+    def result_sizes(self, op: Operation, index: int) -> Sequence[Extent] | None:
+        if isinstance(op, memref.ViewOp | memref.ReinterpretCastOp):
+            return extents_from(op.results[0], op.sizes)
+        keeps_shape = isinstance(op, memref.AssumeAlignmentOp | memref.MemorySpaceCastOp)
+        return extents_like(op.operands[0]) if keeps_shape else None
+
+    def assumed_alignment(self, op: Operation, index: int) -> int:
+        """Bytes that are viewed as other elements must be aligned for the widest of those."""
+        return (
+            _WIDEST_ELEMENT if type(op) is memref.ViewOp else super().assumed_alignment(op, index)
+        )
 
 
 register_stock(SliceModel(), tensor.ExtractSliceOp, memref.SubviewOp)

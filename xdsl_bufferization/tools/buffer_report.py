@@ -9,15 +9,19 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.arg_spec import ArgSpec
 from xdsl.utils.target import Target
 
-from xdsl_bufferization.compat.options import read_options
-from xdsl_bufferization.tools._memory_use import Buffer, MemoryUse, memory_use, total
+from xdsl_bufferization.ir.errors import printable
+from xdsl_bufferization.rewriting.options import read_options
+from xdsl_bufferization.tools.memory_use.reading import memory_use
+from xdsl_bufferization.tools.memory_use.records import Buffer, MemoryUse, total
 
 __all__ = ["BufferReportTarget"]
 
 
 @dataclass(frozen=True)
 class BufferReportTarget(Target):
-    """Prints, for each function, its buffers with size and lifetime, its copies and its peak."""
+    """Prints, for each function, its buffers with size and lifetime, its copies, its peak and
+    the arguments that it writes.
+    """
 
     name = "buffer-report"
 
@@ -26,7 +30,7 @@ class BufferReportTarget(Target):
         return cls(**read_options(cls, spec))
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        sections = ["\n".join(_section(use)) for use in memory_use(module)]
+        sections = ["\n".join(map(printable, _section(use))) for use in memory_use(module)]
         print("\n\n".join(sections) or "no functions", file=output)
 
 
@@ -55,6 +59,9 @@ def _section(use: MemoryUse) -> Iterator[str]:
 
     peak, step = use.peak()
     yield f"  peak: {peak} bytes" + (f" at step {step} ({use.steps[step - 1]})" if step else "")
+    if use.written_arguments:
+        names = [f"{name} (argument {number})" for number, name in use.written_arguments.items()]
+        yield f"  written: {', '.join(names)}"
 
 
 def _row(buffer: Buffer, name: str, where: str) -> tuple[str, str, str, str, str, str]:
@@ -64,8 +71,10 @@ def _row(buffer: Buffer, name: str, where: str) -> tuple[str, str, str, str, str
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """Aligned columns under a heading, with the second to the right. Nothing if it has no rows."""
+    if len(rows) == 1:
+        return
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows if len(rows) > 1 else ():
+    for row in rows:
         cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
         cells[1] = row[1].rjust(widths[1])
         yield "    " + "  ".join(cell for cell in cells if cell).rstrip()

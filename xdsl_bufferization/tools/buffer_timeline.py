@@ -10,10 +10,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.arg_spec import ArgSpec
 from xdsl.utils.target import Target
 
-from xdsl_bufferization.compat.options import read_options
-from xdsl_bufferization.tools._memory_use import Buffer, MemoryUse, memory_use
-from xdsl_bufferization.transforms.plan_buffers._packing import busiest_moment, extent, pack
-from xdsl_bufferization.transforms.plan_buffers._run_time import TYPICAL_SIZE
+from xdsl_bufferization.analysis.packing import busiest_moment, extent, pack
+from xdsl_bufferization.rewriting.options import read_options
+from xdsl_bufferization.stages.planning.run_time import TYPICAL_SIZE
+from xdsl_bufferization.tools.memory_use.reading import memory_use
+from xdsl_bufferization.tools.memory_use.records import Buffer, MemoryUse
 
 __all__ = ["BufferTimelineTarget"]
 
@@ -28,6 +29,7 @@ _KINDS = {
     "arena": "part of an arena, @offset",
     "stack": "stack",
     "global": "global",
+    "argument": "argument",
     "loop": "loop",
 }
 _STYLE = """
@@ -35,7 +37,7 @@ text { font-family: "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #1f293
 rect { stroke: #52606d; stroke-width: 0.6 }
 .page { fill: #ffffff; stroke: none }
 .heap { fill: #a9cdf0 } .returned { fill: #b5e0b0 } .arena { fill: #fbdc9a }
-.stack { fill: #d9c7ee } .global { fill: #f3c4d6 }
+.stack { fill: #d9c7ee } .global { fill: #f3c4d6 } .argument { fill: #a8e0dc }
 .holder { fill-opacity: 0.3; stroke-width: 1.2 }
 .dynamic { stroke-dasharray: 4 2; stroke-width: 1 }
 .loop { fill: #52606d; fill-opacity: 0.09; stroke: none }
@@ -128,9 +130,10 @@ class _Chart:
 
     def _axes(self) -> Iterator[str]:
         right, bottom = _LEFT + self._width, self._y(0)
-        for offset in _ticks(self._bytes, 4, (1, 2)) if self._use.buffers else ():
-            yield _line("grid", _LEFT, self._y(offset), right, self._y(offset))
-            yield _text(_LEFT - 6, self._y(offset) + 4, str(offset), 'text-anchor="end"')
+        if self._use.buffers:
+            for offset in _ticks(self._bytes, 4, (1, 2)):
+                yield _line("grid", _LEFT, self._y(offset), right, self._y(offset))
+                yield _text(_LEFT - 6, self._y(offset) + 4, str(offset), 'text-anchor="end"')
         for step in _ticks(len(self._use.steps), 10, (1, 2, 5))[1:]:
             x = self._x(step - 0.5)
             yield _line("axis", x, bottom, x, bottom + 4)

@@ -1,13 +1,13 @@
 """`buffer-deallocation-pipeline`: deallocation from start to end, down to memref ops."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.pattern_rewriter import RewritePattern
 
-from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.interfaces import Allocator
-from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR
+from xdsl_bufferization.rewriting.free_builder import PLAIN_ALLOCATOR
+from xdsl_bufferization.rewriting.passes import BufferPass
 from xdsl_bufferization.transforms.ownership_based_buffer_deallocation import InsertDeallocations
 
 __all__ = ["BufferDeallocationPipelinePass"]
@@ -23,9 +23,11 @@ class BufferDeallocationPipelinePass(BufferPass):
     """A private function returns an `i1` for each buffer result, and so needs no clone."""
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
-    def run(self, ctx: Context, module: ModuleOp) -> None:
-        InsertDeallocations(
-            private_function_dynamic_ownership=self.private_function_dynamic_ownership,
-            lower=True,
-            allocator=self.allocator,
-        ).rewrite_module(module)
+    def patterns(self) -> Sequence[RewritePattern]:
+        return [
+            InsertDeallocations(
+                private_function_dynamic_ownership=self.private_function_dynamic_ownership,
+                lower=True,
+                allocator=self.allocator,
+            )
+        ]

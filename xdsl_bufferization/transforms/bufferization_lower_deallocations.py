@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import cast
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import RewritePattern
 
-from xdsl_bufferization.analysis.ownership.existing_frees import constant_truth
-from xdsl_bufferization.analysis.ownership.graph import MARK
-from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.dialects import bufferization
-from xdsl_bufferization.interfaces import Allocator, Flag
-from xdsl_bufferization.interfaces.registry import allocation_model
-from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR, FreeBuilder
-from xdsl_bufferization.transforms.op_pattern import OpPattern
+from xdsl_bufferization.interfaces import Allocator
+from xdsl_bufferization.rewriting.free_builder import PLAIN_ALLOCATOR
+from xdsl_bufferization.rewriting.passes import BufferPass
+from xdsl_bufferization.rewriting.patterns import OpPattern
+from xdsl_bufferization.rewriting.rewriter import IRRewriter
+from xdsl_bufferization.stages.lowering.deallocs import lower_dealloc
 
 __all__ = ["BufferizationLowerDeallocationsPass", "LowerDealloc"]
 
@@ -31,66 +28,8 @@ class LowerDealloc(OpPattern):
 
     matches = bufferization.DeallocOp
 
-    def build(self, op: Operation) -> Sequence[SSAValue]:
-        dealloc = cast(bufferization.DeallocOp, op)
-        builder = FreeBuilder.before(op, self.allocator)
-        pointers = _Pointers(builder)
-        owned: dict[SSAValue, Flag] = {}
-        for buffer, condition in zip(dealloc.memrefs, dealloc.conditions, strict=True):
-            flag = condition if (known := constant_truth(condition)) is None else known
-            if flag is not False:
-                owned[buffer] = builder.either(owned.get(buffer, False), flag)
-
-        spared: dict[SSAValue, Flag] = dict.fromkeys(dealloc.retained, False)
-        retained, earlier = _Buffers(list(spared)), _Buffers([])
-        frees: list[tuple[SSAValue, Flag]] = []
-        for buffer, flag in owned.items():
-            skipped: Flag = False
-            for other in retained.that_may_be(buffer):
-                same = pointers.same(buffer, other)
-                spared[other] = builder.either(spared[other], builder.both(flag, same))
-                skipped = builder.either(skipped, same)
-            for other in earlier.that_may_be(buffer):
-                same = pointers.same(buffer, other)
-                skipped = builder.either(skipped, builder.both(owned[other], same))
-            earlier.add(buffer)
-            frees.append((buffer, builder.both(flag, builder.negate(skipped))))
-        for buffer, flag in frees:
-            builder.free(buffer, flag, marked=MARK in op.attributes)
-        return [builder.value(spared[buffer]) for buffer in dealloc.retained]
-
-
-class _Buffers:
-    def __init__(self, buffers: Sequence[SSAValue]) -> None:
-        self._allocations: dict[SSAValue, None] = {}
-        self._others: list[SSAValue] = []
-        for buffer in buffers:
-            self.add(buffer)
-
-    def add(self, buffer: SSAValue) -> None:
-        if allocation_model(buffer):
-            self._allocations[buffer] = None
-        else:
-            self._others.append(buffer)
-
-    def that_may_be(self, buffer: SSAValue) -> list[SSAValue]:
-        if not allocation_model(buffer):
-            return [*self._allocations, *self._others]
-        return [buffer, *self._others] if buffer in self._allocations else self._others
-
-
-class _Pointers:
-    def __init__(self, builder: FreeBuilder) -> None:
-        self._builder = builder
-        self._pointers: dict[SSAValue, SSAValue] = {}
-
-    def same(self, a: SSAValue, b: SSAValue) -> Flag:
-        return a is b or self._builder.compare("eq", self._of(a), self._of(b))
-
-    def _of(self, buffer: SSAValue) -> SSAValue:
-        if buffer not in self._pointers:
-            self._pointers[buffer] = self._builder.pointer(buffer)
-        return self._pointers[buffer]
+    def build(self, op: Operation, rewriter: IRRewriter) -> Sequence[SSAValue]:
+        return lower_dealloc(op, rewriter.builder(op, self.allocator))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,5 +40,5 @@ class BufferizationLowerDeallocationsPass(BufferPass):
 
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
-    def run(self, ctx: Context, module: ModuleOp) -> None:
-        LowerDealloc(allocator=self.allocator).rewrite_all(module)
+    def patterns(self) -> Sequence[RewritePattern]:
+        return [LowerDealloc(allocator=self.allocator)]

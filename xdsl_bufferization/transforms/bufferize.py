@@ -1,29 +1,48 @@
 """`bufferize`: from a tensor program to a buffer program that frees all it allocates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
-from xdsl_bufferization.compat.errors import BufferizationError
-from xdsl_bufferization.compat.passes import BufferPass
-from xdsl_bufferization.interfaces import Allocator
-from xdsl_bufferization.transforms.buffer_loop_hoisting import hoist_temporaries
-from xdsl_bufferization.transforms.buffer_results_to_out_params._destinations import (
-    give_results_destinations,
-)
-from xdsl_bufferization.transforms.clean_up import clean_up
-from xdsl_bufferization.transforms.coalescing import coalesce_buffers, overlapping_arguments
-from xdsl_bufferization.transforms.deallocation.module import deallocate
-from xdsl_bufferization.transforms.early_reads import early_reads
-from xdsl_bufferization.transforms.explanations import explain_new_copies, print_remarks
-from xdsl_bufferization.transforms.one_shot_bufferize._driver import carry_out
-from xdsl_bufferization.transforms.one_shot_bufferize._functions import ModulePlan
-from xdsl_bufferization.transforms.one_shot_bufferize._options import Options
-from xdsl_bufferization.transforms.plan_buffers._arena import plan_arenas
-from xdsl_bufferization.transforms.plan_buffers._reuse import reuse_buffers
+from xdsl_bufferization.analysis.call_graph import CallGraph
+from xdsl_bufferization.analysis.calling_convention import DISTINCT
+from xdsl_bufferization.analysis.calling_convention.ownership import ReturnConvention
+from xdsl_bufferization.dialects import linalg, memref
+from xdsl_bufferization.interfaces.allocator import Allocator
+from xdsl_bufferization.interfaces.types import BufferType
+from xdsl_bufferization.ir.errors import BufferizationError
+from xdsl_bufferization.ir.raw import operands_of
+from xdsl_bufferization.rewriting.checkpoint import undone_on_refusal
+from xdsl_bufferization.rewriting.explanations import ExplainNewCopies, PrintRemarks
+from xdsl_bufferization.rewriting.options import Count
+from xdsl_bufferization.rewriting.passes import BufferPass
+from xdsl_bufferization.rewriting.patterns import FunctionPattern, OpPattern, UnitPattern
+from xdsl_bufferization.rewriting.rewriter import IRRewriter
+from xdsl_bufferization.rewriting.signatures import drop_argument_attributes
+from xdsl_bufferization.rewriting.sweep_cache import SweepCache
+from xdsl_bufferization.stages.clean_up.scope import clean_up, erase_if_unused_constant
+from xdsl_bufferization.stages.coalescing.driver import Coalescing
+from xdsl_bufferization.stages.hoisting.driver import hoist_temporaries
+from xdsl_bufferization.stages.in_place.driver import bufferize_for_later_stages
+from xdsl_bufferization.stages.lowering.compound_ops import take_apart_compound_ops
+from xdsl_bufferization.stages.out_params.destinations import give_results_destinations
+from xdsl_bufferization.stages.ownership.driver import insert_frees
+from xdsl_bufferization.stages.planning.reuse import reuse_buffers
+from xdsl_bufferization.transforms.plan_buffers import ArenaMode, PlanBuffers
 
-__all__ = ["BufferizePass"]
+__all__ = [
+    "AllocateResultsInCallers",
+    "BufferizePass",
+    "BufferizeTensors",
+    "CleanUp",
+    "CopyWithLinalg",
+    "FreeBuffers",
+    "HoistTemporaries",
+    "RemoveCopies",
+    "ReuseBuffers",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,59 +51,171 @@ class BufferizePass(BufferPass):
 
     name = "bufferize"
 
-    keep_inputs: bool = False
-    """Write no tensor argument of a function that others can call."""
+    keep_inputs: bool = True
+    """Write only those tensor arguments of a public function that its callers give up."""
+    donate: bool = False
+    """Return a result in the very buffer of the argument that is marked as donated to it."""
     arena: bool = False
-    """Pack each function's temporaries into one allocation."""
-    max_bytes: int | None = None
-    """With `arena`, refuse a plan with a larger one."""
+    """Pack the temporaries into one allocation."""
+    max_bytes: Count | None = None
+    """With `arena`, refuse a program whose temporaries may take more bytes in any memory space."""
+    max_bytes_in: tuple[str, ...] = ()
+    """With `arena`, limits of their own for some memory spaces, each as "SPACE:BYTES"."""
+    arena_mode: ArenaMode = "alloc"
+    """With `arena` and `arg`, a public function takes its arena as a last argument."""
+    effort: int = 1
+    """With `arena`, how hard to search for a tight packing."""
     explain: bool = False
     """Say on standard error why each copy is there."""
+    linalg_copy: bool = False
+    """Copy with `linalg.copy`, which lowers to loops and so needs no runtime library."""
     allocator: Allocator = field(default_factory=Allocator, metadata={"python_only": True})
 
-    def run(self, ctx: Context, module: ModuleOp) -> None:
-        if self.max_bytes is None:
-            self._run_stages(module)
-            return
-        if not self.arena:
-            raise BufferizationError("error: option 'max-bytes' of bufferize needs 'arena'")
-        # Whether the plan fits shows only late, and a refusal must leave the module as it was.
-        self._run_stages(trial := module.clone())
-        module.body.erase_block(module.body.block, safe_erase=False)
-        trial.body.move_blocks(module.body)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._plan()
 
-    def _run_stages(self, module: ModuleOp) -> None:
-        allocator, overlapping = self.allocator, overlapping_arguments(module)
-        with early_reads(module):
-            plan = ModulePlan(module, self._options())
-        carry_out(plan)
-        self._explain(module, "the input has it")
-        clean_up(module)
-        give_results_destinations(module, allocator)
-        coalesce_buffers(module, allocator, overlapping)
-        self._explain(module, "a loop keeps its state in fixed buffers", "a carried value")
-        if self.arena:
-            plan_arenas(module, allocator, self.max_bytes)
-        else:
-            reuse_buffers(module, allocator)
-        hoist_temporaries(module)
-        deallocate(module, allocator)
-        clean_up(module)
-        self._explain(module, "the caller must own each result, in a buffer of its own", "a result")
-        if self.explain:
-            print_remarks(module)
+    def patterns(self) -> Sequence[RewritePattern]:
+        allocator, plan = self.allocator, self._plan()
+        return [
+            BufferizeTensors(
+                keep_inputs=self.keep_inputs,
+                donate=self.donate,
+                explain=self.explain,
+                allocator=allocator,
+            ),
+            *self._explain("the input has it"),
+            CleanUp(),
+            AllocateResultsInCallers(allocator=allocator),
+            RemoveCopies(peak_first=self.arena, allocator=allocator),
+            *self._explain("a loop keeps its state in fixed buffers", "a carried value"),
+            plan if self.arena else ReuseBuffers(allocator=allocator),
+            HoistTemporaries(),
+            FreeBuffers(allocator=allocator),
+            CleanUp(),
+            *plan.check(),
+            *self._explain("the caller must own each result, in a buffer of its own", "a result"),
+            *([PrintRemarks()] if self.explain else []),
+            *([CopyWithLinalg()] if self.linalg_copy else []),
+        ]
 
-    def _options(self) -> Options:
-        return Options(
-            function_boundaries=True,
-            boundary_layout="identity-layout-map",
-            loops_may_change_buffers=True,
-            whole_program=True,
+    def _plan(self) -> PlanBuffers:
+        names = ("max_bytes", "max_bytes_in", "arena_mode", "effort")
+        options = {name: getattr(self, name) for name in names}
+        for name, value in options.items():
+            if not self.arena and value != getattr(BufferizePass, name):
+                option = name.replace("_", "-")
+                raise BufferizationError(f"error: option '{option}' of bufferize needs 'arena'")
+        return PlanBuffers(**options, use_results=True, allocator=self.allocator)
+
+    def _explain(self, rule: str, purpose: str = "") -> list[RewritePattern]:
+        return [ExplainNewCopies(rule, purpose)] if self.explain else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class BufferizeTensors(UnitPattern):
+    """Replaces tensors with buffers. It keeps them apart where later patterns merge them better."""
+
+    keep_inputs: bool = True
+    donate: bool = False
+    explain: bool = False
+    """Leave the reason for each copy on it, for the pass to print."""
+    allocator: Allocator = field(default_factory=Allocator)
+
+    def rewrite_unit(self, calls: CallGraph, rewriter: IRRewriter) -> None:
+        bufferize_for_later_stages(
+            calls,
+            rewriter,
             keep_inputs=self.keep_inputs,
+            donate=self.donate,
             explain=self.explain,
             allocator=self.allocator,
         )
 
-    def _explain(self, module: ModuleOp, rule: str, purpose: str = "") -> None:
-        if self.explain:
-            explain_new_copies(module, rule, purpose)
+
+class CleanUp(FunctionPattern):
+    """Folds casts and sizes, and erases dead ops, unread buffers and unused constants."""
+
+    def match_and_rewrite(self, op: Operation, walk: PatternRewriter, /) -> None:
+        if type(op) is memref.GlobalOp:
+            erase_if_unused_constant(op, SweepCache.of(walk, op).symbols, IRRewriter(walk))
+        else:
+            super().match_and_rewrite(op, walk)
+
+    def rewrite_scope(self, scope: Operation, cache: SweepCache, rewriter: IRRewriter) -> None:
+        clean_up(scope, cache.symbols, rewriter)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AllocateResultsInCallers(UnitPattern):
+    """Gives a private function an out-parameter for each result for which that adds no copy."""
+
+    allocator: Allocator = field(default_factory=Allocator)
+
+    def rewrite_unit(self, calls: CallGraph, rewriter: IRRewriter) -> None:
+        give_results_destinations(calls, rewriter, self.allocator)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoveCopies(UnitPattern):
+    """Computes values where they are going, and gives the state of loops fixed buffers."""
+
+    peak_first: bool = False
+    """Keep a copy even for a small gain in the peak, as with `arena`."""
+    allocator: Allocator = field(default_factory=Allocator)
+
+    def rewrite_unit(self, calls: CallGraph, rewriter: IRRewriter) -> None:
+        Coalescing(calls, rewriter, self.allocator, self.peak_first).run()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReuseBuffers(UnitPattern):
+    """Allocates late, and lets a new buffer take the place of a dead one, within the old peak."""
+
+    allocator: Allocator = field(default_factory=Allocator)
+
+    def rewrite_unit(self, calls: CallGraph, rewriter: IRRewriter) -> None:
+        reuse_buffers(calls, rewriter, self.allocator)
+
+
+class HoistTemporaries(UnitPattern):
+    """Moves what is still allocated in a loop before it.
+
+    Hoisted buffers all look live together, so unlike `HoistAllocationsFromLoops` it waits for the
+    end of the unit, where the patterns that share buffers come first.
+    """
+
+    def rewrite_unit(self, calls: CallGraph, rewriter: IRRewriter) -> None:
+        hoist_temporaries(calls, rewriter)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FreeBuffers(UnitPattern):
+    """Frees each buffer after its last use. A public function returns no allocation twice."""
+
+    allocator: Allocator = field(default_factory=Allocator)
+
+    def rewrite_unit(self, calls: CallGraph, rewriter: IRRewriter) -> None:
+        conventions = ReturnConvention.DISTINCT, ReturnConvention.INFERRED
+        with undone_on_refusal(*calls.scopes):
+            take_apart_compound_ops(calls, rewriter, self.allocator, lower=True)
+            insert_frees(calls, rewriter, self.allocator, *conventions, lower=True)
+        for function in calls.functions:
+            drop_argument_attributes(rewriter, function, [DISTINCT])
+
+
+class CopyWithLinalg(OpPattern):
+    """Turns each `memref.copy` into a `linalg.copy`. Copy removal knows only the first."""
+
+    matches = memref.CopyOp
+
+    def build(self, op: Operation, rewriter: IRRewriter) -> Sequence[SSAValue]:
+        if not all(BufferType.of(type_).ranked for type_ in op.operand_types):
+            raise BufferizationError.at(
+                op,
+                "copies a buffer of unknown rank, which linalg.copy cannot. "
+                "Give it a rank, or drop the option linalg-copy.",
+            )
+        source, target = operands_of(op)
+        rewriter.builder(op).insert(linalg.CopyOp([source], [target], ()))
+        return ()

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import RewritePattern
 
-from xdsl_bufferization.compat.passes import BufferPass
 from xdsl_bufferization.dialects import bufferization
 from xdsl_bufferization.interfaces import Allocator
+from xdsl_bufferization.rewriting.clones import lower_clone
+from xdsl_bufferization.rewriting.free_builder import PLAIN_ALLOCATOR
+from xdsl_bufferization.rewriting.passes import BufferPass
+from xdsl_bufferization.rewriting.patterns import OpPattern
+from xdsl_bufferization.rewriting.rewriter import IRRewriter
 from xdsl_bufferization.transforms.bufferization_lower_deallocations import LowerDealloc
-from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR, FreeBuilder
-from xdsl_bufferization.transforms.deallocation.clones import build_clone
-from xdsl_bufferization.transforms.op_pattern import OpPattern
 
 __all__ = ["ConvertBufferizationToMemRefPass", "LowerClone"]
 
@@ -26,9 +26,8 @@ class LowerClone(OpPattern):
 
     matches = bufferization.CloneOp
 
-    def build(self, op: Operation) -> Sequence[SSAValue]:
-        builder = FreeBuilder.before(op, self.allocator)
-        return [build_clone(builder, op.operands[0], op.results[0].type)]
+    def build(self, op: Operation, rewriter: IRRewriter) -> Sequence[SSAValue]:
+        return [lower_clone(op, rewriter.builder(op, self.allocator))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +38,5 @@ class ConvertBufferizationToMemRefPass(BufferPass):
 
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
-    def run(self, ctx: Context, module: ModuleOp) -> None:
-        LowerClone(allocator=self.allocator).rewrite_all(module)
-        LowerDealloc(allocator=self.allocator).rewrite_all(module)
+    def patterns(self) -> Sequence[RewritePattern]:
+        return [LowerClone(allocator=self.allocator), LowerDealloc(allocator=self.allocator)]

@@ -1,27 +1,29 @@
 """`ownership-based-buffer-deallocation`: frees each buffer once on every path.
 
-`analysis.ownership` says how it decides.
+`stages.ownership` says how it decides.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from weakref import WeakSet
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.rewriter import Rewriter
+from xdsl.pattern_rewriter import RewritePattern
 
-from xdsl_bufferization.analysis.ownership.conventions import Returns
-from xdsl_bufferization.compat.passes import BufferPass
+from xdsl_bufferization.analysis.call_graph import CallGraph
+from xdsl_bufferization.analysis.calling_convention.ownership import ReturnConvention
 from xdsl_bufferization.interfaces import Allocator
-from xdsl_bufferization.transforms.deallocation.builder import PLAIN_ALLOCATOR
-from xdsl_bufferization.transforms.deallocation.module import insert_frees
-from xdsl_bufferization.transforms.module_pattern import Erase, ModulePattern
+from xdsl_bufferization.rewriting.checkpoint import undone_on_refusal
+from xdsl_bufferization.rewriting.free_builder import PLAIN_ALLOCATOR
+from xdsl_bufferization.rewriting.passes import BufferPass
+from xdsl_bufferization.rewriting.patterns import UnitPattern
+from xdsl_bufferization.rewriting.rewriter import IRRewriter
+from xdsl_bufferization.stages.lowering.compound_ops import take_apart_compound_ops
+from xdsl_bufferization.stages.ownership.driver import insert_frees
 
 __all__ = ["InsertDeallocations", "OwnershipBasedBufferDeallocationPass"]
 
 
-@dataclass(eq=False, kw_only=True)
-class InsertDeallocations(ModulePattern):
+@dataclass(frozen=True, kw_only=True)
+class InsertDeallocations(UnitPattern):
     """Frees each buffer after its last use, and clones a returned one that is not owned.
 
     It changes nothing where that is done already, and moves a free that has come to stand too
@@ -29,20 +31,18 @@ class InsertDeallocations(ModulePattern):
     """
 
     private_function_dynamic_ownership: bool = False
-    """Each run then computes the flags anew, so the pattern rewrites a module only once."""
+    """A private function returns an `i1` for each buffer result, and so needs no clone."""
     lower: bool = False
     """Build memref ops at once, and no `bufferization.dealloc` or `bufferization.clone`."""
     allocator: Allocator = PLAIN_ALLOCATOR
-    _given_flags: WeakSet[ModuleOp] = field(default_factory=WeakSet[ModuleOp], init=False)
 
-    def rewrite_module(self, module: ModuleOp, erase: Erase = Rewriter.erase_op) -> bool:
-        internal = Returns.OWNED
+    def rewrite_unit(self, calls: CallGraph, rewriter: IRRewriter) -> None:
+        external = internal = ReturnConvention.OWNED
         if self.private_function_dynamic_ownership:
-            if any(done.is_ancestor(module) for done in self._given_flags):
-                return False
-            self._given_flags.add(module)
-            internal = Returns.FLAGGED
-        return insert_frees(module, self.allocator, Returns.OWNED, internal, self.lower, erase)
+            internal = ReturnConvention.FLAGGED
+        with undone_on_refusal(*calls.scopes):
+            take_apart_compound_ops(calls, rewriter, self.allocator, self.lower)
+            insert_frees(calls, rewriter, self.allocator, external, internal, self.lower)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +55,10 @@ class OwnershipBasedBufferDeallocationPass(BufferPass):
     """A private function returns an `i1` for each buffer result, and so needs no clone."""
     allocator: Allocator = field(default=PLAIN_ALLOCATOR, metadata={"python_only": True})
 
-    def run(self, ctx: Context, module: ModuleOp) -> None:
-        InsertDeallocations(
-            private_function_dynamic_ownership=self.private_function_dynamic_ownership,
-            allocator=self.allocator,
-        ).rewrite_module(module)
+    def patterns(self) -> Sequence[RewritePattern]:
+        return [
+            InsertDeallocations(
+                private_function_dynamic_ownership=self.private_function_dynamic_ownership,
+                allocator=self.allocator,
+            )
+        ]

@@ -8,10 +8,16 @@ from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWal
 
 from npu import ops
 from xdsl_bufferization.interfaces import Allocator
-from xdsl_bufferization.transforms.buffer_loop_hoisting import HoistAllocationsFromLoops
-from xdsl_bufferization.transforms.bufferize import BufferizePass
-from xdsl_bufferization.transforms.one_shot_bufferize import OneShotBufferize
-from xdsl_bufferization.transforms.ownership_based_buffer_deallocation import InsertDeallocations
+from xdsl_bufferization.transforms.bufferize import (
+    AllocateResultsInCallers,
+    BufferizePass,
+    BufferizeTensors,
+    CleanUp,
+    FreeBuffers,
+    HoistTemporaries,
+    RemoveCopies,
+    ReuseBuffers,
+)
 
 
 class Scratchpad(Allocator):
@@ -65,12 +71,12 @@ class OffloadToNpuPass(ModulePass):
         scratchpad = Scratchpad()
         patterns = [
             OffloadAdd(),
-            OneShotBufferize(
-                bufferize_function_boundaries=True,
-                allow_return_allocs_from_loops=True,
-                allocator=scratchpad,
-            ),
-            HoistAllocationsFromLoops(),
-            InsertDeallocations(lower=True, allocator=scratchpad),
+            BufferizeTensors(allocator=scratchpad),
+            CleanUp(),
+            AllocateResultsInCallers(allocator=scratchpad),
+            RemoveCopies(allocator=scratchpad),
+            ReuseBuffers(allocator=scratchpad),
+            HoistTemporaries(),
+            FreeBuffers(allocator=scratchpad),
         ]
         PatternRewriteWalker(GreedyRewritePatternApplier(patterns)).rewrite_module(op)

@@ -88,7 +88,7 @@ func.func @local(%c: i1, %out: memref<i32>) {
 // CHECK-LABEL: func.func @size_in_outer_branch(
 // CHECK: scf.if
 // CHECK: %size = arith.subi
-// CHECK: arith.maxsi %size
+// CHECK: arith.select %d, %size
 // CHECK-NEXT: memref.alloc(
 // CHECK-NEXT: %inner = scf.if
 func.func @size_in_outer_branch(%n: index, %c: i1, %d: i1, %other: memref<?xi32>, %out: memref<i32>) {

@@ -118,7 +118,8 @@ func.func @size_computed_inside(%n: index, %like: memref<?xi32>, %out: memref<i3
 // ARGS: 3, _
 // ARGS: 0, _
 // CHECK-LABEL: func.func @size_may_be_negative(
-// CHECK: %[[SAFE:.*]] = arith.maxsi %size
+// CHECK: %[[RUNS:.*]] = arith.cmpi slt, %c0, %n
+// CHECK: %[[SAFE:.*]] = arith.select %[[RUNS]], %size
 // CHECK-NEXT: memref.alloc(%[[SAFE]])
 // CHECK-NEXT: scf.for
 func.func @size_may_be_negative(%n: index, %out: memref<i32>) {

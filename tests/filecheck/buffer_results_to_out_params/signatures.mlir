@@ -47,7 +47,7 @@ func.func private @named(%m: memref<i32>) -> memref<i32> {
 // CHECK: func.func private @get() -> memref<i32>
 builtin.module @inner {
   func.func private @get() -> memref<i32> {
-    %m = "test.source"() : () -> memref<i32>
+    %m = memref.alloc() : memref<i32>
     return %m : memref<i32>
   }
   func.func @use() {

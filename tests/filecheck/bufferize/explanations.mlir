@@ -1,7 +1,7 @@
 // RUN: xdsl-opt %s -p 'bufferize{explain=true}' 2>&1 | filecheck %s
 // RUN: xdsl-opt %s -p 'one-shot-bufferize{explain=true bufferize-function-boundaries}' 2>&1 >/dev/null | filecheck %s --check-prefix=ONE
 
-func.func @f(%t: tensor<4xf32>, %k: tensor<?xf32> {bufferization.writable = false}, %x: f32, %i: index)
+func.func @f(%t: tensor<4xf32> {bufferization.writable = true}, %k: tensor<?xf32> {bufferization.writable = false}, %x: f32, %i: index)
     -> (tensor<4xf32>, tensor<?xf32>, tensor<4xf32>) {
   %u = tensor.insert %x into %t[%i] : tensor<4xf32> loc("model.py":1:1)
   %v = tensor.insert %x into %k[%i] : tensor<?xf32> loc("model.py":2:1)

@@ -72,7 +72,7 @@ func.func @map_that_yields_nothing(%m: memref<4xf32>) {
 
 // -----
 
-// CHECK: 'linalg.reduce' expects distinct dimensions from 0 to 0
+// CHECK: Output rank must equal input rank minus number of dimensions being reduced over
 func.func @reduce_out_of_range(%m: memref<4xf32>) {
   linalg.reduce { arith.addf } ins(%m : memref<4xf32>) outs(%m : memref<4xf32>) dimensions = [1]
   return
@@ -96,7 +96,7 @@ func.func @transpose_out_of_range(%m: memref<4xf32>) {
 
 // -----
 
-// CHECK: 'linalg.index' expects to stand in the body of a structured op
+// CHECK: 'linalg.index' expects parent op 'linalg.generic', or another structured op
 func.func @index_outside_a_body() {
   %0 = linalg.index 0 : index
   return

@@ -10,7 +10,7 @@ func.func @half(%t: tensor<8xf32>) -> tensor<4xf32> {
   return %s : tensor<4xf32>
 }
 
-// INFER:      func.func private @external(memref<4xf32, strided<[?], offset: ?>>)
+// INFER:      func.func private @external(memref<4xf32, strided<[?], offset: ?>> {bufferization.access = "read"})
 // INFER:      @half(%t: memref<8xf32, strided<[?], offset: ?>>) -> memref<4xf32, strided<[?], offset: ?>>
 // INFER-NEXT:   %s = memref.subview %t[4] [4] [1]
 // INFER-NEXT:   func.call @external(%s)

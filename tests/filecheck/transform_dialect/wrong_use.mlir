@@ -10,7 +10,7 @@ module attributes {transform.with_named_sequence} {
 
 // -----
 
-// CHECK: takes modules and functions, but was given 'memref.alloc' in @f
+// CHECK: supports only builtin.module targets and functions, but was given 'memref.alloc' in @f
 module attributes {transform.with_named_sequence} {
   func.func @f() {
     %small = memref.alloc() : memref<2xi32>

@@ -1,151 +1,50 @@
-"""Writes one function as text, and knows which values are in scope and their run-time shapes."""
+"""Writes lines of a function, and picks operands among the values that are in scope."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
-Shape = tuple[int, ...]
+from random_programs.choices import Choices
+from random_programs.program import Function, Scope, Weights
+from random_programs.values import READ_ONLY, Index, Part, Shape, Value, listed
 
-
-class Choices:
-    """The choice 0 is always the plainest, so that shrinking leads to small programs."""
-
-    def __init__(self, below: Callable[[int], int]) -> None:
-        self.below = below
-
-    def between(self, low: int, high: int) -> int:
-        return low + self.below(high - low + 1)
-
-    def chance(self, percent: int) -> bool:
-        return self.below(100) >= 100 - percent
-
-    def one_of(self, options: Sequence[Any]) -> Any:
-        return options[self.below(len(options))]
-
-    def weighted(self, weights: dict[Any, int]) -> Any:
-        return self.one_of([option for option, weight in weights.items() for _ in range(weight)])
-
-    def shuffled(self, items: Sequence[Any]) -> list[Any]:
-        rest = list(items)
-        return [rest.pop(self.below(len(rest))) for _ in items]
-
-
-@dataclass(frozen=True, eq=False)
-class Value:
-    """An `i32`, a tensor or a memref. With no name it is a slot: what a region may hand over."""
-
-    kind: str = "i32"
-    shape: Shape = ()
-    """The sizes at run time, also those that the type hides."""
-    dynamic: tuple[bool, ...] = ()
-    name: str = ""
-    element: str = "i32"
-    layout: tuple[int | None, ...] | None = None
-    """The offset and then the strides. None is the identity."""
-    roots: frozenset[str] = frozenset()
-    """What a buffer may alias that limits its use: see `buffers.py`."""
-    base: str | None = None
-    """The allocation of a buffer, where that is certain."""
-    owned: bool = False
-    """The receiver of this slot must free the buffer."""
-
-    @property
-    def type(self) -> str:
-        if self.kind == "i32":
-            return "i32"
-        sizes = ["?" if hide else n for n, hide in zip(self.shape, self.dynamic, strict=True)]
-        text = "".join(f"{size}x" for size in sizes) + self.element
-        if self.layout is not None:
-            offset, *strides = ["?" if n is None else n for n in self.layout]
-            text += f", strided<[{listed(strides)}], offset: {offset}>"
-        return f"{self.kind}<{text}>"
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Index(NamedTuple):
-    """An `index` value that lies between 0 and `most`."""
-
-    name: str
-    most: int
-
-
-class Part(NamedTuple):
-    """A slice. Each entry of its lists is a number or the name of a value."""
-
-    lists: tuple[list[Any], list[Any], list[Any]]
-    shape: Shape
-    dynamic: tuple[bool, ...]
-    kept: list[int]
-
-    def __str__(self) -> str:
-        return " ".join(f"[{listed(entries)}]" for entries in self.lists)
-
-
-@dataclass
-class Scope:
-    values: list[Value] = field(default_factory=list)
-    indices: list[Index] = field(default_factory=list)
-    extras: list[Value] = field(default_factory=list)
-    """Values that are no ordinary operands: empty tensors, and buffers that hold buffers."""
-    to_free: list[Value] = field(default_factory=list)
-
-
-class Module:
-    def __init__(self, choose: Choices) -> None:
-        self.choose = choose
-        self.lines: list[str] = []
-        self.functions: list[Any] = []
-        self.statements_left = choose.between(3, 14)
-        # Each program has a style, so that rare things meet each other.
-        self.dynamic_percent = choose.one_of([0, 0, 15, 50])
-        self.free_percent = choose.one_of([0, 100, 0, 50])
-        self.shapes = [self._shape() for _ in range(choose.one_of([1, 1, 2]))]
-        self.weights: dict[str, int] = {}
-
-    def _shape(self) -> Shape:
-        rank = self.choose.weighted({1: 8, 2: 10, 3: 2, 0: 1})
-        sizes = {4: 12, 2: 6, 3: 6, 6: 2, 1: 3, 0: 1}
-        if self.choose.chance(40):
-            return (self.choose.weighted(sizes),) * rank
-        return tuple(self.choose.weighted(sizes) for _ in range(rank))
-
-
-def listed(items: Sequence[Any]) -> str:
-    return ", ".join(map(str, items))
-
-
-def types(values: Sequence[Value]) -> str:
-    return listed([value.type for value in values])
-
-
-def typed(values: Sequence[Value]) -> str:
-    return f"{listed(values)} : {types(values)}" if values else ""
+Test = Callable[[Value], bool]
 
 
 class Builder:
-    """Every function takes `%zero`, which hides numbers from the passes, and `%fuel`."""
+    """A writer picks and makes values of one `kind`. Those of a function share its state."""
 
     kind = ""
     statement_weights: dict[str, int] = {}
 
-    def __init__(self, module: Module, name: str) -> None:
-        self.module, self.choose, self.name = module, module.choose, name
-        self.prologue: dict[str, str] = {}
-        self.blocks: list[list[str]] = [[]]
-        self.scopes = [Scope()]
-        self.unread: dict[str, None] = {}
-        self.may_branch = True
-        self._count = 0
+    def __init__(self, function: Function) -> None:
+        self.function, self.program = function, function.program
+        self.choose: Choices = function.program.choose
+
+    @classmethod
+    def weights(cls) -> Weights:
+        return {getattr(cls, name): weight for name, weight in cls.statement_weights.items()}
+
+    def on(self, kind: str) -> Any:
+        """The writer for values of this kind."""
+        return self.function.writers.get(kind, self)
+
+    def any_writer(self) -> Any:
+        return self.choose.one_of(list(self.function.writers.values()))
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return self.function.scopes
 
     def new_name(self, prefix: str = "%v") -> str:
-        self._count += 1
-        return f"{prefix}{self._count}"
+        return self.program.new_name(prefix)
+
+    def named_like(self, slots: Sequence[Value]) -> list[Value]:
+        return [replace(slot, name=self.new_name()) for slot in slots]
 
     def line(self, text: str) -> None:
-        self.blocks[-1].append(text)
+        self.function.blocks[-1].append(text)
 
     def op(self, text: str) -> str:
         self.line(f"{(name := self.new_name())} = {text}")
@@ -160,8 +59,11 @@ class Builder:
         """Offers `value` to later statements."""
         if value not in self.scopes[-1].values:
             self.scopes[-1].values.append(value)
-        self.unread[value.name] = None
+        self.function.unread[value.name] = None
         return value
+
+    def mark_read(self, value: Value) -> None:
+        self.function.unread.pop(value.name, None)
 
     @contextmanager
     def scope(self, *indices: Index) -> Iterator[None]:
@@ -170,42 +72,69 @@ class Builder:
         self.scopes.pop()
 
     @contextmanager
-    def region(self, opening: str, *indices: Index, may_branch: bool = False) -> Iterator[None]:
-        outer, self.blocks, self.may_branch = (self.blocks, self.may_branch), [[]], may_branch
+    def region(
+        self, opening: str, *indices: Index, closing: str = "", may_branch: bool = False
+    ) -> Iterator[None]:
+        function = self.function
+        outer = function.blocks, function.may_branch
+        function.blocks, function.may_branch = [[]], may_branch
         with self.scope(*indices):
             yield
         lines = self.region_lines()
-        self.blocks, self.may_branch = outer
-        self.blocks[-1] += [f"{opening} {{", *lines, "}"]
+        function.blocks, function.may_branch = outer
+        function.blocks[-1] += [f"{opening} {{", *lines, f"}}{closing}"]
 
     def region_lines(self) -> list[str]:
         """Blocks stand in any order, so that higher in the text does not mean earlier."""
-        first, *rest = self.blocks
+        first, *rest = self.function.blocks
         return [f"  {line}" for block in (first, *self.choose.shuffled(rest)) for line in block]
+
+    @contextmanager
+    def concurrently(self, written: Value | None = None) -> Iterator[None]:
+        """In here older buffers are only read, and those that may alias `written` are hidden."""
+
+        def shared(value: Value) -> bool:
+            is_buffer = value.kind == "memref"
+            return not (is_buffer and written and value.base in (None, written.base))
+
+        def limited(value: Value) -> Value:
+            return value.with_roots(READ_ONLY) if value.kind == "memref" else value
+
+        function = self.function
+        outer = function.scopes, function.is_concurrent
+        function.is_concurrent = True
+        function.scopes = [
+            Scope([limited(v) for v in old.values if shared(v)], old.indices, old.blanks)
+            for old in function.scopes
+        ]
+        yield
+        function.scopes, function.is_concurrent = outer
 
     def statements(self, most: int) -> None:
         for _ in range(self.choose.between(0, most)):
             self.statement()
 
     def statement(self) -> None:
-        module = self.module
-        if module.statements_left > 0:
-            module.statements_left -= 1
-            if not module.weights:
-                for name, weight in self.statement_weights.items():
-                    module.weights[name] = weight * self.choose.one_of([1, 1, 0, 3])
-                module.weights["insert"] += 1
-            getattr(self, self.choose.weighted(module.weights))()
+        if self.program.statements_left > 0:
+            kind, statement = self.program.next_statement()
+            statement(self.on(kind))
 
     def constant(self, number: int, type_: str = "index") -> str:
-        name = f"%c{number}" if type_ == "index" else f"%k{number}"
-        self.prologue[name] = f"arith.constant {number} : {type_}"
+        name = f"%c{number}" if type_ == "index" else f"%c{number}_{type_}"
+        self.function.prologue[name] = f"arith.constant {number} : {type_}"
         return name
 
     def hidden(self, number: int) -> str:
         """An index that no pass can know."""
-        self.prologue[f"%n{number}"] = f"arith.addi %zero, {self.constant(number)} : index"
+        text = f"arith.addi %zero, {self.constant(number)} : index"
+        self.function.prologue[f"%n{number}"] = text
         return f"%n{number}"
+
+    def hidden_flag(self, value: bool) -> str:
+        predicate = "eq" if value else "ne"
+        text = f"arith.cmpi {predicate}, %zero, {self.constant(0)} : index"
+        self.function.prologue[f"%{predicate}"] = text
+        return f"%{predicate}"
 
     def number(self, number: int) -> str:
         return self.hidden(number) if self.choose.chance(30) else self.constant(number)
@@ -219,6 +148,9 @@ class Builder:
     def position(self, value: Value) -> str:
         return f"{value}[{listed([self.index(size - 1) for size in value.shape])}]"
 
+    def origin(self, value: Value) -> str:
+        return f"{value}[{listed([self.constant(0)] * len(value.shape))}]"
+
     def condition(self) -> str:
         varying = [index for scope in self.scopes for index in scope.indices]
         if varying and self.choose.chance(50):
@@ -228,25 +160,21 @@ class Builder:
             )
         if self.choose.chance(50):
             return self.op(f"arith.trunci {self.scalar()} : i32 to i1")
-        predicate = self.choose.one_of(["eq", "ne"])
-        self.prologue[f"%{predicate}"] = (
-            f"arith.cmpi {predicate}, %zero, {self.constant(0)} : index"
-        )
-        return f"%{predicate}"
+        return self.hidden_flag(self.choose.chance(50))
 
-    def visible(self, test: Callable[[Value], bool]) -> list[Value]:
+    def visible(self, test: Test) -> list[Value]:
         return [value for scope in self.scopes for value in scope.values if test(value)]
 
-    def pick(self, test: Callable[[Value], bool] = lambda value: True) -> Value | None:
-        """A tensor or buffer in scope. Half the time it is one that nothing has read yet."""
-        return self.take(self.visible(lambda value: value.kind != "i32" and test(value)))
+    def pick(self, test: Test = lambda value: True) -> Value | None:
+        """A value of this writer's kind. Half the time it is one that nothing has read yet."""
+        return self.take(self.visible(lambda value: value.kind == self.kind and test(value)))
 
     def take(self, options: Sequence[Value]) -> Value | None:
         if not options:
             return None
-        unread = [value for value in options if value.name in self.unread]
+        unread = [value for value in options if value.name in self.function.unread]
         value = self.choose.one_of((unread if self.choose.chance(55) and unread else options)[::-1])
-        self.unread.pop(value.name, None)
+        self.mark_read(value)
         return value
 
     def scalar(self) -> str:
@@ -257,11 +185,11 @@ class Builder:
 
     def shaped(self, shape: Shape | None = None) -> Value:
         """A slot for a new tensor or buffer."""
-        shape = self.choose.one_of(self.module.shapes) if shape is None else shape
+        shape = self.choose.one_of(self.program.shapes) if shape is None else shape
         return Value(self.kind, shape, tuple(self.is_dynamic() for _ in shape))
 
     def is_dynamic(self) -> bool:
-        return self.choose.chance(self.module.dynamic_percent)
+        return self.choose.chance(self.program.dynamic_percent)
 
     def sizes(self, like: Value) -> str:
         """The dynamic sizes of `like`, as operands."""
@@ -275,7 +203,7 @@ class Builder:
             return self.hidden(number)
         holder = self.choose.one_of(holders)
         dim = self.constant(holder.shape.index(number))
-        return self.op(f"{self.kind}.dim {holder}, {dim} : {holder.type}")
+        return self.op(f"{holder.kind}.dim {holder}, {dim} : {holder.type}")
 
     def part(self, whole: Value, wanted: Shape | None = None) -> Part:
         """A slice of `whole`. Where `wanted` has fewer dimensions, leading ones are dropped."""
@@ -295,6 +223,9 @@ class Builder:
             lists[2].append(
                 self.hidden(stride) if self.is_dynamic() and choose.chance(30) else stride
             )
+            if drop and self.kind == "memref":
+                # MLIR's verifier mistakes a dropped dimension for an earlier one with its stride.
+                lists[2][-1] = 1
             if not drop:
                 shape.append(size)
                 kept.append(dim)
@@ -307,26 +238,36 @@ class Builder:
         lists = ([offset] + [0] * (rank - 1), sizes, [1] * rank)
         return Part(lists, tuple(sizes[d] for d in kept), (False,) * len(kept), kept)
 
-    def source(self, shape: Shape, test: Callable[[Value], bool] = lambda value: True) -> Value:
+    def source(self, shape: Shape, test: Test = lambda value: True) -> Value:
         """A tensor or buffer of this shape: an old one, a slice of one, or a new one."""
         if self.choose.chance(85) and (found := self.pick(lambda v: v.shape == shape and test(v))):
             return found
-        if self.choose.chance(75) and (whole := self.pick(lambda v: holds(v, shape) and test(v))):
+        if self.choose.chance(75) and (
+            whole := self.pick(lambda value: value.has_slice(shape) and test(value))
+        ):
             return self.slice_of(whole, self.part(whole, shape))
         return self.fresh(self.shaped(shape))
 
     def anything(self) -> Value:
         return self.pick() or self.keep(self.fresh(self.shaped()))
 
-    def with_elements(self, test: Callable[[Value], bool] = lambda value: True) -> Value:
-        found = self.pick(lambda value: 0 not in value.shape and test(value))
+    def with_elements(self, test: Test = lambda value: True) -> Value:
+        """`test` must hold for a new value of rank 1."""
+        found = self.pick(lambda value: value.has_elements and test(value))
         return found or self.keep(self.fresh(self.shaped((3,))))
 
     def cast(self, value: Value, slot: Value) -> Value:
+        if value.space != slot.space:
+            text = f"memref.memory_space_cast {value} : {value.type} to {{}}"
+            value = self.make(value, text, space=slot.space)
         if value.type == slot.type:
             return value
-        text = f"{self.kind}.cast {value} : {value.type} to {{}}"
-        return self.make(value, text, dynamic=slot.dynamic, layout=slot.layout)
+        text = f"{value.kind}.cast {value} : {value.type} to {{}}"
+        fields = ("dynamic", "layout", "map", "is_ranked")
+        return self.make(value, text, **{name: getattr(slot, name) for name in fields})
+
+    def made_static(self, value: Value) -> Value:
+        return self.cast(value, value.with_static_shape())
 
     def fresh(self, like: Value) -> Value:
         """A new tensor or buffer with every element defined."""
@@ -334,10 +275,3 @@ class Builder:
 
     def slice_of(self, whole: Value, part: Part) -> Value:
         raise NotImplementedError
-
-
-def holds(whole: Value, shape: Shape) -> bool:
-    """Whether `whole` has a slice of this shape."""
-    dropped = len(whole.shape) - len(shape)
-    padded = (1,) * dropped + shape
-    return dropped >= 0 and bool(whole.shape) and all(map(int.__le__, padded, whole.shape))

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from random_programs.builder import Builder, Shape, Value, listed, typed, types
+from random_programs.builder import Builder
+from random_programs.values import Shape, Value, listed, typed, types
 
 WEIGHTS = {"insert": 5, "extract": 3, "slice": 4, "fill": 2, "generic": 7, "named": 4}
-WEIGHTS |= {"select": 2, "transfer": 2, "widen": 1, "recast": 1, "create": 2}
+WEIGHTS |= {"select": 2, "transfer": 2, "recast": 1, "create": 2}
 
 
 class Computations(Builder):
@@ -15,9 +16,6 @@ class Computations(Builder):
     def blank(self, like: Value) -> Value:
         """A new tensor or buffer with no contents yet."""
         raise NotImplementedError
-
-    def is_writable(self, value: Value) -> bool:
-        return True
 
     def written(
         self, text: str, outputs: list[Value], result_types: str = " -> ({})"
@@ -34,7 +32,7 @@ class Computations(Builder):
         self.keep(self.fresh(self.shaped()))
 
     def slice(self) -> None:
-        if whole := self.pick(lambda value: bool(value.shape)):
+        if whole := self.pick(lambda value: value.is_sliceable):
             self.keep(self.slice_of(whole, self.part(whole)))
 
     def recast(self) -> None:
@@ -42,9 +40,12 @@ class Computations(Builder):
         dynamic = tuple(self.choose.chance(50) for _ in value.shape)
         self.keep(self.cast(value, replace(value, dynamic=dynamic)))
 
+    def reading(self, value: Value) -> str:
+        op = "tensor.extract" if value.kind == "tensor" else "memref.load"
+        return f"{op} {self.position(value)} : {value.type}"
+
     def element_of(self, value: Value) -> Value:
-        op = "tensor.extract" if self.kind == "tensor" else "memref.load"
-        return Value(name=self.op(f"{op} {self.position(value)} : {value.type}"))
+        return Value(name=self.op(self.reading(value)))
 
     def extract(self) -> None:
         self.keep(self.element_of(self.with_elements()))
@@ -55,7 +56,7 @@ class Computations(Builder):
         return self.written(text, [value], "")[0]
 
     def insert(self) -> None:
-        self.keep(self.inserted(self.with_elements(self.is_writable)))
+        self.keep(self.inserted(self.with_elements(lambda value: value.is_writable)))
 
     def filled(self, output: Value) -> Value:
         text = f"linalg.fill ins({self.scalar()} : i32) outs({typed([output])})"
@@ -93,8 +94,11 @@ class Computations(Builder):
             total = f"%_{prefix}{number}"
         return lines, total
 
-    def generic(self, first: Value | None = None) -> Value:
-        """Reads, transposes, broadcasts and reduces. `first` becomes the first destination."""
+    def generic(self, first: Value | None = None, reading: Value | None = None) -> Value:
+        """Reads, transposes, broadcasts and reduces. `first` becomes the first destination.
+
+        `reading` has its shape, and is read in its place.
+        """
         choose, sizes = self.choose, (first or self.anything()).shape
         every = list(range(len(sizes)))
         kept = every if first or not choose.chance(20) else [d for d in every if choose.chance(50)]
@@ -109,8 +113,10 @@ class Computations(Builder):
         for _ in range(choose.weighted({0: 5, 1: 4, 2: 1})):
             in_maps.append(order([d for d in every if not choose.chance(20)]))
         inputs = [self.source(shape(dims)) for dims in in_maps]
+        if reading:
+            in_maps, inputs = [every, *in_maps], [reading, *inputs]
         out_maps = [kept] + [order(kept)] * choose.chance(20)
-        reads = [kept != every or choose.chance(30) for _ in out_maps]
+        reads = [kept != every or (not reading and choose.chance(30)) for _ in out_maps]
         outputs = [first] if first else []
         for dims, is_read in list(zip(out_maps, reads, strict=True))[len(outputs) :]:
             outputs.append(self.destination(shape(dims), is_read))
@@ -120,9 +126,8 @@ class Computations(Builder):
             body.append(f"%_i = linalg.index {choose.one_of(every)} : index")
             body.append("%_j = arith.index_cast %_i : index to i32")
             terms.append("%_j")
-        if choose.chance(12) and (captured := self.pick(lambda value: 0 not in value.shape)):
-            op = "tensor.extract" if self.kind == "tensor" else "memref.load"
-            body.append(f"%_x = {op} {self.position(captured)} : {captured.type}")
+        if choose.chance(12) and (captured := self.any_writer().pick(lambda v: v.has_elements)):
+            body.append(f"%_x = {self.reading(captured)}")
             terms.append("%_x")
         totals = []
         for number, is_read in enumerate(reads):
@@ -160,34 +165,23 @@ class Computations(Builder):
         if name in ("map", "reduce", "transpose", "broadcast"):
             arrow = ""
             # These four want static sizes to agree exactly.
-            *inputs, output = [
-                self.cast(v, replace(v, dynamic=(False,) * len(v.shape))) for v in (*inputs, output)
-            ]
+            *inputs, output = map(self.made_static, (*inputs, output))
         short = {"map": " { arith.subi }", "reduce": " { arith.addi }"}.get(name, "")
         text = f"linalg.{name}{short} ins({typed(inputs)}) outs({typed([output])}){rest}"
         self.keep(self.written(text, [output], arrow)[0])
 
-    def converted(self, value: Value, output: Value, op: str) -> Value:
-        every = list(range(len(value.shape)))
-        body = [f"%_r = arith.{op} %_0 : {value.element} to {output.element}"]
-        body.append(f"linalg.yield %_r : {output.element}")
+    def converted(self, value: Value, output: Value, *steps: str) -> Value:
+        """Applies `steps` to each element. In each, `{}` stands for the result of the last."""
+        every, body, last = list(range(len(value.shape))), [], "%_0"
+        for number, step in enumerate(steps):
+            body.append(f"%_r{number} = {step.replace('{}', last)}")
+            last = f"%_r{number}"
+        body.append(f"linalg.yield {last} : {output.element}")
         return self.structured(["parallel"] * len(every), [value], [output], [every] * 2, body)[0]
-
-    def widen(self) -> None:
-        """A temporary with elements of another size."""
-        value = self.anything()
-        element, there, back = self.choose.one_of(
-            [("i64", "extsi", "trunci"), ("i8", "trunci", "extsi"), ("f64", "sitofp", "fptosi")]
-        )
-        other = self.converted(
-            value, self.blank(replace(self.shaped(value.shape), element=element)), there
-        )
-        self.statements(1)
-        self.keep(self.converted(other, self.destination(value.shape, is_read=False), back))
 
     def transfer(self) -> None:
         """Vector reads and writes, which may be masked or run over the end."""
-        source = self.pick(lambda value: bool(value.shape) and 0 not in value.shape)
+        source = self.pick(lambda value: value.is_sliceable and value.has_elements)
         if source is None:
             return
         lanes = self.choose.one_of([source.shape[-1], 2, 3])
@@ -208,7 +202,7 @@ class Computations(Builder):
         at, rest = place(source)
         read = self.op(f"vector.transfer_read {at}, {self.scalar()}{rest} : {source.type}, {type_}")
         self.statements(1)
-        target = self.with_elements(lambda value: bool(value.shape) and self.is_writable(value))
+        target = self.with_elements(lambda value: value.is_sliceable and value.is_writable)
         at, rest = place(target)
         text = f"vector.transfer_write {read}, {at}{rest} : {type_}, {target.type}"
         self.keep(self.written(text, [target], "")[0])
@@ -218,18 +212,18 @@ class Computations(Builder):
         every = list(range(len(value.shape)))
         body = [f"%_m = arith.muli %_1, {self.constant(7, 'i32')} : i32"]
         body += ["%_s = arith.addi %_m, %_0 : i32", "linalg.yield %_s : i32"]
-        total = self.filled(self.blank(self.shaped(())))
+        total = self.filled(self.blank(Value(self.kind)))
         (total,) = self.structured(["reduction"] * len(every), [value], [total], [every, []], body)
         return self.element_of(total)
 
     def summary(self) -> Value:
         """An `i32` that depends on what this scope made and nothing has read."""
         total = self.scalar()
-        for value in [v for v in self.scopes[-1].values if v.name in self.unread][-3:]:
-            self.unread.pop(value.name, None)
+        for value in [v for v in self.scopes[-1].values if v.name in self.function.unread][-3:]:
+            self.mark_read(value)
             if value.kind != "i32":
-                whole = 0 in value.shape or self.choose.chance(35)
-                value = self.digest(value) if whole else self.element_of(value)
+                whole = not value.has_elements or self.choose.chance(30)
+                value = self.on(value.kind).digest(value) if whole else self.element_of(value)
             total = self.op(f"arith.subi {value}, {total} : i32")
         return Value(name=total)
 

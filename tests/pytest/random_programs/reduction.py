@@ -1,13 +1,14 @@
 """Makes a failing program and its pipeline small, while the symptom stays the same."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Operation, OpResult
 from xdsl.parser import Parser
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from random_programs.trial import args_of, context, keeps_meaning, symptom
+from random_programs.trial import context, steps_of
 
 Edit = Callable[[Operation], bool]
 """Simplifies the program at one op, or gives False and changes nothing."""
@@ -27,7 +28,7 @@ def _erase_with_inputs(op: Operation) -> None:
 
 def _bypass(op: Operation) -> bool:
     """Erases an op. Its users get an operand or an earlier value of the same type."""
-    if op.next_op is None and op.name != "func.func":
+    if op.next_op is None and op.parent_op().name != "builtin.module":
         return False
     earlier, before = [*op.operands[::-1]], op
     while before := before.prev_op:
@@ -76,35 +77,34 @@ def _drop_result(number: int) -> Edit:
 _EDITS = [_bypass, *map(_inline, range(3)), *map(_drop_result, reversed(range(5)))]
 
 
-def reduced(text: str, pipeline: str, wanted: str, attempts: int = 250) -> str:
-    """The text of a smaller case, with its pipeline and its failure in comments."""
-    args, message = args_of(text), wanted
-
-    def still_fails(module: ModuleOp, passes: str) -> bool:
-        nonlocal attempts, message
-        attempts -= 1
-        try:
-            keeps_meaning(module, args, passes)
-        except Exception as error:
-            if symptom(error) == wanted:
-                message = f"{type(error).__name__}: {error}"
-                return True
-        return False
-
-    best = Parser(context(), text).parse_module()
-    steps = pipeline.split(",")
+def _without_one_step(pipeline: str) -> Iterator[str]:
+    if walk := re.fullmatch(r"walk\((.*)\)", pipeline):
+        yield walk[1].replace("+", ",")
+    steps, joined = (walk[1].split("+"), "walk({})") if walk else (steps_of(pipeline), "{}")
     for number in reversed(range(len(steps))):
-        if (fewer := steps[:number] + steps[number + 1 :]) and still_fails(best, ",".join(fewer)):
-            steps = fewer
-    pipeline, has_shrunk = ",".join(steps), still_fails(best, ",".join(steps))
+        fewer = steps[:number] + steps[number + 1 :]
+        # These two only make sense together.
+        is_whole = "emit-deallocs" not in str(fewer) or "ownership-based" in str(fewer)
+        if fewer and is_whole:
+            yield joined.format(("+" if walk else ",").join(fewer))
+
+
+def reduced(
+    text: str, pipeline: str, still_fails: Callable[[ModuleOp, str], bool], attempts: int = 250
+) -> tuple[ModuleOp, str]:
+    """A smaller program and pipeline. `still_fails` must leave its module as it is."""
+    best = Parser(context(), text).parse_module()
+    while shorter := next((p for p in _without_one_step(pipeline) if still_fails(best, p)), None):
+        pipeline = shorter
+    has_shrunk = True
     while has_shrunk and attempts > 0:
         has_shrunk, place, spare = False, len(list(best.walk())), best.clone()
         while (place := place - 1) > 0 and attempts > 0:
             for edit in _EDITS:
                 ops = list(spare.walk())
                 if place < len(ops) and edit(ops[place]):
+                    attempts -= 1
                     if still_fails(spare, pipeline):
                         best, has_shrunk = spare, True
                     spare = best.clone()
-    comments = [f"ARGS: {args}", f"PASSES: {pipeline}", *message.splitlines()[:6]]
-    return "".join(f"// {comment}\n" for comment in comments) + f"{best!s}\n"
+    return best, pipeline

@@ -1,46 +1,41 @@
 """Tensor programs that make an in-place analysis work hard."""
 
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from math import prod
 
 from random_programs import computations, control_flow
-from random_programs.builder import Index, Part, Shape, Value, listed, types
-from random_programs.control_flow import ControlFlow
+from random_programs.calls import Calls
+from random_programs.values import Index, Part, Shape, Value, listed, literal, types
 
 
-def _literal(shape: Shape, first: int) -> str:
-    if not shape:
-        return str(first)
-    return (
-        f"[{listed([_literal(shape[1:], first + n * prod(shape[1:])) for n in range(shape[0])])}]"
-    )
-
-
-class TensorFunction(ControlFlow):
+class TensorWriter(Calls):
     kind = "tensor"
     statement_weights = computations.WEIGHTS | control_flow.WEIGHTS
     statement_weights |= {"insert_slice": 4, "update_slice": 5, "assemble": 2, "tile": 3}
-    statement_weights |= {"pad": 2, "concat": 2, "reshape": 3, "grow": 1}
+    statement_weights |= {"pad": 2, "concat": 2, "reshape": 3, "call": 3}
+    statement_weights |= {"split_and_join": 1, "element_loop": 1}
 
     def blank(self, like: Value) -> Value:
         op = "bufferization.alloc_tensor" if self.choose.chance(10) else "tensor.empty"
         return self.make(like, f"{op}({self.sizes(like)}) : {{}}")
 
     def shared_blank(self, shape: Shape) -> Value:
-        old = [blank for scope in self.scopes for blank in scope.extras if blank.shape == shape]
+        old = [blank for scope in self.scopes for blank in scope.blanks if blank.shape == shape]
         if old and self.choose.chance(70):
             return self.choose.one_of(old)
-        self.scopes[-1].extras.append(self.blank(self.shaped(shape)))
-        return self.scopes[-1].extras[-1]
+        self.scopes[-1].blanks.append(self.blank(self.shaped(shape)))
+        return self.scopes[-1].blanks[-1]
 
     def destination(self, shape: Shape, is_read: bool) -> Value:
         return self.source(shape) if is_read or self.choose.chance(45) else self.shared_blank(shape)
 
     def fresh(self, like: Value) -> Value:
         how = self.choose.weighted({"fill": 5, "constant": 3, "splat": 1, "generate": 1, "list": 1})
-        static = replace(like, dynamic=(False,) * len(like.shape))
+        static = like.with_static_shape()
         if how == "constant" and 0 not in like.shape:
-            elements = _literal(like.shape * self.choose.chance(70), self.choose.between(20, 23))
+            elements = literal(like.shape * self.choose.chance(70), self.choose.between(20, 23))
             return self.make(static, f"arith.constant dense<{elements}> : {{}}")
         if how == "list" and 0 < prod(like.shape) <= 6:
             elements = listed([self.scalar() for _ in range(prod(like.shape))])
@@ -50,16 +45,16 @@ class TensorFunction(ControlFlow):
             return self.make(like, f"tensor.splat {self.scalar()}{sizes} : {{}}")
         if how == "generate" and like.shape:
             return self.make(
-                like, f"tensor.generate {self.sizes(like)} {self._generator(like)} : {{}}"
+                like, f"tensor.generate {self.sizes(like)} {self.generator(like)} : {{}}"
             )
         return self.keep(self.filled(self.shared_blank(like.shape)))
 
-    def _generator(self, like: Value) -> str:
+    def generator(self, like: Value) -> str:
         """The body of a `tensor.generate` or a `tensor.pad`."""
         indices, made = [self.new_name("%i") for _ in like.shape], self.new_name()
         how = self.choose.weighted({"scalar": 4, "index": 1, "element": 1})
-        if how == "element" and (other := self.pick(lambda value: 0 not in value.shape)):
-            body = f"{made} = tensor.extract {self.position(other)} : {other.type}"
+        if how == "element" and (other := self.any_writer().pick(lambda v: v.has_elements)):
+            body = f"{made} = {self.reading(other)}"
         elif how == "index":
             body = f"{made} = arith.index_cast {self.choose.one_of(indices)} : index to i32"
         else:
@@ -73,10 +68,9 @@ class TensorFunction(ControlFlow):
     def for_slot(self, slot: Value) -> Value:
         return self.cast(self.source(slot.shape), slot)
 
-    def signature(self, arguments: list[Value]) -> tuple[list[Value], list[Value]]:
-        like = [*arguments, self.shaped()]
-        results = [self.choose.one_of(like) for _ in range(self.choose.between(1, 2))]
-        return arguments, results + [Value()] * self.choose.chance(30)
+    def result_slots(self, parameters: Sequence[Value]) -> list[Value]:
+        like = [*parameters, self.shaped()]
+        return [self.choose.one_of(like) for _ in range(self.choose.between(1, 2))]
 
     def select(self) -> None:
         one = self.anything()
@@ -120,7 +114,7 @@ class TensorFunction(ControlFlow):
         self.statements(self.choose.chance(40))
         piece = self.updated(piece)
         self.statements(self.choose.chance(40))
-        self.unread.pop(piece.name, None)
+        self.mark_read(piece)
         if self.choose.chance(15) and part.kept == list(range(len(whole.shape))):
             part = self.part(whole, part.shape)
         return self.keep(
@@ -140,11 +134,47 @@ class TensorFunction(ControlFlow):
         early = {span: piece(*span) for span in spans if self.choose.chance(50)}
         whole = self.shared_blank(shape)
         for start, end in self.choose.shuffled(spans):
-            made, rank = early.get((start, end)) or piece(start, end), len(shape)
-            lists = ([start] + [0] * (rank - 1), list(made.shape), [1] * rank)
-            self.unread.pop(made.name, None)
-            whole = self.placed(made, whole, Part(lists, made.shape, (False,) * rank, []))
+            made, offsets = (
+                early.get((start, end)) or piece(start, end),
+                [start, *[0] * len(shape[1:])],
+            )
+            self.mark_read(made)
+            whole = self.placed(made, whole, Part.static(offsets, made.shape))
         self.keep(whole)
+
+    def split_and_join(self) -> None:
+        """Cuts a tensor in two, updates the halves, and puts them together in an empty one."""
+        whole = self.made_static(self.with_elements(lambda value: bool(value.shape)))
+        if self.choose.chance(70):
+            whole = self.updated(whole)
+        cut, rest = self.choose.between(1, whole.shape[0]), whole.shape[1:]
+        spans = [(0, cut), (cut, whole.shape[0] - cut)]
+        parts = [Part.static([start, *[0] * len(rest)], (n, *rest)) for start, n in spans if n]
+        pieces = [self.updated(self.slice_of(whole, part)) for part in parts]
+        self.statements(self.choose.chance(40))
+        joined = self.blank(whole)
+        for piece, part in self.choose.shuffled(list(zip(pieces, parts, strict=True))):
+            joined = self.placed(piece, joined, part)
+        self.keep(joined)
+
+    def element_loop(self) -> None:
+        """A loop that reads single elements of its initial tensor, and writes the carried one."""
+        if not self.can_nest():
+            return
+        first = self.with_elements(lambda value: len(value.shape) == 1)
+        (carried, result), i = self.named_like([first, first]), self.new_name("%i")
+        dialect, (count,) = self.choose.one_of(["scf", "affine"]), first.shape
+        bounds = f"{self.constant(0)} to {self.number(count)} step {self.constant(1)}"
+        opening = (
+            f"{result} = {dialect}.for {i} = {bounds if dialect == 'scf' else f'0 to {count}'}"
+        )
+        opening += f" iter_args({carried} = {first}) -> ({first.type})"
+        with self.region(opening, Index(i, count - 1)):
+            element = self.element_of(first)
+            twice = self.op(f"arith.addi {element}, {element} : i32")
+            new = self.make(first, f"tensor.insert {twice} into {self.position(carried)} : {{}}")
+            self.line(f"{dialect}.yield {new} : {first.type}")
+        self.keep(result)
 
     def tile(self) -> None:
         """An `scf.for` or `scf.forall` that computes a tensor row by row."""
@@ -162,7 +192,8 @@ class TensorFunction(ControlFlow):
             bounds = f"{self.constant(0)} to {self.number(rows)} step {self.constant(height)}"
             opening = f"scf.for {i} = {bounds} iter_args"
         opening = f"{result} = {opening}({carried} = {first}) -> ({first.type})"
-        with self.region(opening, Index(i, rows - height)):
+        limits = self.concurrently() if is_parallel else nullcontext()
+        with limits, self.region(opening, Index(i, rows - height)):
             part = self.row(first, i, height)
             piece = self.slice_of(carried if is_blank or choose.chance(80) else first, part)
             piece = self.keep(self.filled(piece) if is_blank else piece)
@@ -170,6 +201,7 @@ class TensorFunction(ControlFlow):
                 self.keep(carried)
             self.statements(2)
             piece = self.updated(piece)
+            self.leave(1)
             if is_parallel:
                 placing = self._placing(piece, carried, part)
                 self.line(f"scf.forall.in_parallel {{ tensor.parallel_insert_slice {placing} }}")
@@ -187,7 +219,7 @@ class TensorFunction(ControlFlow):
         text = f"tensor.pad {value}{nofold} low[{listed(given)}] high{high}"
         shape = tuple(map(sum, zip(low, value.shape, high, strict=True)))
         dynamic = tuple(map(any, zip(hidden, value.dynamic, strict=True)))
-        text += f" {self._generator(value)} : {value.type} to {{}}"
+        text += f" {self.generator(value)} : {value.type} to {{}}"
         self.keep(self.make(value, text, shape=shape, dynamic=dynamic))
 
     def concat(self) -> None:
@@ -209,24 +241,3 @@ class TensorFunction(ControlFlow):
             self.keep(self.make(self.shaped(shape), text))
         else:
             self.keep(self.regrouped(value))
-
-    def grow(self) -> None:
-        """A loop whose tensor has another size in each iteration."""
-        first = self.with_elements(lambda value: len(value.shape) == 1)
-        first, count = self.cast(first, replace(first, dynamic=(True,))), self.trip_count()
-        (carried, result), i = self.named_like([first, first]), self.new_name("%i")
-        bounds = f"{self.constant(0)} to {self.number(count)} step {self.constant(1)}"
-        opening = (
-            f"{result} = scf.for {i} = {bounds} iter_args({carried} = {first}) -> ({first.type})"
-        )
-        with self.region(opening, Index(i, max(count - 1, 0))):
-            changed = self.inserted(carried)
-            text = f"tensor.pad {changed} low[1] high[0] {self._generator(first)} : {{}} to {{}}"
-            longer = self.make(first, text)
-            if self.choose.chance(50):
-                old = self.element_of(carried)
-                longer = self.make(
-                    first, f"tensor.insert {old} into {self.position(longer)} : {{}}"
-                )
-            self.line(f"scf.yield {longer} : {first.type}")
-        self.keep(replace(result, shape=(first.shape[0] + count,)))

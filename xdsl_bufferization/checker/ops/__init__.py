@@ -8,15 +8,28 @@ from xdsl_bufferization.checker.machine import Handler
 from xdsl_bufferization.checker.ops import (  # noqa: F401
     affine,
     arithmetic,
+    async_,
+    bitcasts,
     bufferization,
+    calls,
     control_flow,
+    exact_integers,
+    global_variables,
+    gpu,
     linalg,
     linalg_unstructured,
     memref,
     memref_views,
+    omp,
     parallel_loops,
+    placeholders,
+    pointers,
+    printing,
+    shape,
     tensor,
+    tm_tensor,
     vector,
+    vector_memory,
 )
 
 

@@ -11,11 +11,11 @@ from xdsl.ir.affine import AffineConstraintKind, AffineMap
 from xdsl_bufferization.checker.machine import Machine, runs
 from xdsl_bufferization.checker.ops.arithmetic import ATOMIC_KINDS, combiner, neutral
 from xdsl_bufferization.checker.ops.control_flow import loop_range
-from xdsl_bufferization.checker.ops.elements import in_bounds, load, read, store, write
+from xdsl_bufferization.checker.ops.elements import in_bounds, load, store
 from xdsl_bufferization.checker.ops.operands import attribute, groups, mixed, numbers, split
 from xdsl_bufferization.checker.ops.parallel_loops import iterations
-from xdsl_bufferization.checker.ops.vector import lanes_at
-from xdsl_bufferization.checker.values import Data, computed, index_value, static_shape
+from xdsl_bufferization.checker.ops.vector_memory import load_vector, store_vector
+from xdsl_bufferization.checker.values import Data, computed, index_value
 
 
 def evaluate(map_: AffineMap, inputs: Sequence[Any]) -> list[Any]:
@@ -76,15 +76,13 @@ def _store(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any
 @runs("affine.vector_load")
 def _vector_load(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     buffer, *rest = operands
-    index = lanes_at(_indices(machine, op, rest), static_shape(op.results[0].type))
-    return [read(machine, buffer, in_bounds(buffer, index))]
+    return load_vector(machine, op, buffer, _indices(machine, op, rest))
 
 
 @runs("affine.vector_store")
 def _vector_store(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     value, buffer, *rest = operands
-    index = lanes_at(_indices(machine, op, rest), value.shape)
-    return write(machine, buffer, value, in_bounds(buffer, index))
+    return store_vector(machine, op, value, buffer, _indices(machine, op, rest))
 
 
 @runs("affine.for")
@@ -93,7 +91,7 @@ def _for(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     lower = max(_apply(machine, op, "lowerBoundMap", for_lower))
     upper = min(_apply(machine, op, "upperBoundMap", for_upper))
     for number in loop_range(lower, upper, attribute(op, "step").value.data):
-        carried = machine.run(op.regions[0], [index_value(number), *carried])
+        carried = machine.run_iteration(op.regions[0], [index_value(number), *carried])
     return carried
 
 
@@ -104,9 +102,9 @@ def _if(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
 
     def holds(constraint: Any) -> bool:
         gap = constraint.lhs.eval(dims, symbols) - constraint.rhs.eval(dims, symbols)
-        return gap == 0 or constraint.kind is (
-            AffineConstraintKind.ge if gap > 0 else AffineConstraintKind.le
-        )
+        if constraint.kind is AffineConstraintKind.eq:
+            return gap == 0
+        return gap >= 0 if constraint.kind is AffineConstraintKind.ge else gap <= 0
 
     return machine.run(op.regions[0 if all(map(holds, condition.constraints)) else 1])
 
@@ -125,6 +123,6 @@ def _parallel(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[
     reductions = list(zip(kinds, op.result_types, strict=True))
     totals = [neutral(*reduction) for reduction in reductions]
     for indices in iterations(machine, op, lower, upper, numbers(attribute(op, "steps"))):
-        for number, part in enumerate(machine.run(op.regions[0], indices)):
+        for number, part in enumerate(machine.run_iteration(op.regions[0], indices)):
             totals[number] = combiner(*reductions[number])([totals[number], part])
     return totals

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufferization.checker.buffers import Buffer, Storage
+from xdsl_bufferization.checker.buffers import MemoryKind, MemRef
+from xdsl_bufferization.checker.destinations import BackedTensor, TensorOfBuffer
 from xdsl_bufferization.checker.machine import Machine, runs
+from xdsl_bufferization.checker.memory import PAGE
 from xdsl_bufferization.checker.ops.elements import write
 from xdsl_bufferization.checker.ops.memref import allocate
 from xdsl_bufferization.checker.ops.operands import attribute, groups, result_shape
@@ -26,16 +28,20 @@ def _dealloc_tensor(machine: Machine, op: Operation, operands: list[Any]) -> Seq
 
 
 @runs("bufferization.to_tensor")
-def _to_tensor(machine: Machine, op: Operation, operands: list[Buffer]) -> Sequence[Any]:
-    if attribute(op, "writable") is not None:
-        operands[0].allocation.given_up = True
-    return [machine.memory.read(operands[0])]
+def _to_tensor(machine: Machine, op: Operation, operands: list[MemRef]) -> Sequence[Any]:
+    (buffer,) = operands
+    tensor = machine.memory.read(buffer)
+    if attribute(op, "writable") is None:
+        return [TensorOfBuffer(tensor, buffer)]
+    machine.memory.lend_to_tensors(buffer)
+    return [BackedTensor(tensor, buffer, op.results[0])]
 
 
 @runs("bufferization.to_buffer")
 def _to_buffer(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
-    buffer = allocate(machine, Storage.TENSOR, op.results[0].type, operands[0].shape)
-    machine.memory.write(buffer, operands[0])
+    (tensor,), type_ = operands, op.results[0].type
+    buffer = allocate(machine, MemoryKind.TENSOR, type_, tensor.shape, alignment=PAGE)
+    machine.memory.initialize(buffer, tensor)
     buffer.allocation.read_only = attribute(op, "read_only") is not None
     return [buffer]
 
@@ -44,12 +50,23 @@ def _to_buffer(machine: Machine, op: Operation, operands: list[Data]) -> Sequenc
 def _materialize(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     source, destination = operands
     check_same_shape(source.shape, destination.shape)
-    return write(machine, destination, source)
+    if not isinstance(destination, BackedTensor):
+        return write(machine, destination, source)
+    buffer = destination.buffer
+    machine.memory.write(buffer, source)
+    if destination.sole_name is not op.operands[1] or not _is_final(machine, op.results[0]):
+        machine.memory.lend_to_tensors(buffer)
+    return [BackedTensor(source, buffer, None)]
+
+
+def _is_final(machine: Machine, tensor: SSAValue) -> bool:
+    """Whether no later op can work in the memory of `tensor`."""
+    return all(use.operation.name == "func.return" and machine.depth == 1 for use in tensor.uses)
 
 
 @runs("bufferization.clone")
-def _clone(machine: Machine, op: Operation, operands: list[Buffer]) -> Sequence[Any]:
-    clone = allocate(machine, Storage.HEAP, op.results[0].type, operands[0].shape)
+def _clone(machine: Machine, op: Operation, operands: list[MemRef]) -> Sequence[Any]:
+    clone = allocate(machine, MemoryKind.HEAP, op.results[0].type, operands[0].shape)
     machine.memory.copy(operands[0], clone)
     return [clone]
 

@@ -1,29 +1,16 @@
-"""Calls, branches and the sequential ops of scf."""
+"""Branches, and the sequential ops of scf."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from xdsl.ir import Operation
 
 from xdsl_bufferization.checker.faults import Fault, FaultKind
-from xdsl_bufferization.checker.machine import Jump, Machine, runs
+from xdsl_bufferization.checker.formats import format_of, signed
+from xdsl_bufferization.checker.machine import BranchTo, Machine, runs
 from xdsl_bufferization.checker.ops.operands import attribute, groups, numbers, split
 from xdsl_bufferization.checker.values import Data
-
-
-@runs("func.call")
-def _call(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    return machine.call(machine.symbol(op, attribute(op, "callee")), operands)
-
-
-@runs("func.constant")
-def _function_address(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    return [machine.symbol(op, attribute(op, "value"))]
-
-
-@runs("func.call_indirect")
-def _call_indirect(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    return machine.call(operands[0], operands[1:])
 
 
 @runs("cf.assert")
@@ -34,36 +21,36 @@ def _assert(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[An
 
 
 @runs("cf.br")
-def _branch(machine: Machine, op: Operation, operands: list[Any]) -> Jump:
-    return Jump(op.successors[0], operands)
+def _branch(machine: Machine, op: Operation, operands: list[Any]) -> BranchTo:
+    return BranchTo(op.successors[0], operands)
 
 
 @runs("cf.cond_br")
-def _conditional_branch(machine: Machine, op: Operation, operands: list[Any]) -> Jump:
+def _conditional_branch(machine: Machine, op: Operation, operands: list[Any]) -> BranchTo:
     (condition,), *passed = groups(op, operands)
     taken = 0 if machine.defined(condition) else 1
-    return Jump(op.successors[taken], passed[taken])
+    return BranchTo(op.successors[taken], passed[taken])
 
 
-def _case_taken(machine: Machine, cases: Any, flag: Data) -> int:
+def _case_taken(machine: Machine, op: Operation, cases: Any, flag: Data) -> int:
     """0 for the default, and 1 for the first case."""
-    (number,), listed = machine.integers([flag]), [] if cases is None else numbers(cases)
-    if flag.values.dtype == bool:
-        listed = [case & 1 for case in listed]
+    format_ = format_of(op.operands[0].type)
+    number = int(format_.decode(machine.defined(flag)))
+    listed = [] if cases is None else [signed(case, format_.bits) for case in numbers(cases)]
     return listed.index(number) + 1 if number in listed else 0
 
 
 @runs("cf.switch")
-def _switch(machine: Machine, op: Operation, operands: list[Any]) -> Jump:
+def _switch(machine: Machine, op: Operation, operands: list[Any]) -> BranchTo:
     (flag,), default, rest = groups(op, operands)
     passed = [default, *split(rest, numbers(attribute(op, "case_operand_segments")))]
-    taken = _case_taken(machine, attribute(op, "case_values"), flag)
-    return Jump(op.successors[taken], passed[taken])
+    taken = _case_taken(machine, op, attribute(op, "case_values"), flag)
+    return BranchTo(op.successors[taken], passed[taken])
 
 
 @runs("scf.index_switch")
 def _index_switch(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    return machine.run(op.regions[_case_taken(machine, attribute(op, "cases"), operands[0])])
+    return machine.run(op.regions[_case_taken(machine, op, attribute(op, "cases"), operands[0])])
 
 
 @runs("scf.if")
@@ -84,14 +71,14 @@ def loop_range(lower: int, upper: int, step: int) -> range:
 
 @runs("scf.for")
 def _for(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    bounds, dtype = machine.integers(operands[:3]), operands[0].values.dtype
-    span = 2 ** (8 * dtype.itemsize)
+    format_ = format_of(op.operands[0].type)
+    bounds = [int(format_.decode(machine.defined(bound))) for bound in operands[:3]]
     if attribute(op, "unsignedCmp") is not None:
-        bounds = [bound % span for bound in bounds]
+        bounds = [bound % 2**format_.bits for bound in bounds]
     carried: Sequence[Any] = operands[3:]
     for number in loop_range(*bounds):
-        counter = Data(dtype.type(number - span if 2 * number >= span else number))
-        carried = machine.run(op.regions[0], [counter, *carried])
+        counter = Data(format_.encode(np.array(signed(number, format_.bits)))[()])
+        carried = machine.run_iteration(op.regions[0], [counter, *carried])
     return carried
 
 

@@ -5,29 +5,34 @@ from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Operation
 
-from xdsl_bufferization.checker.buffers import Buffer
+from xdsl_bufferization.checker.buffers import MemRef
 from xdsl_bufferization.checker.faults import Fault, FaultKind, shape_text
-from xdsl_bufferization.checker.machine import Machine
-from xdsl_bufferization.checker.ops.operands import attribute, filled_in, numbers, split
-from xdsl_bufferization.checker.values import (
+from xdsl_bufferization.checker.formats import (
     HANDLE,
-    TAINT,
-    Data,
-    Index,
-    Shape,
-    dtype_of,
+    is_number,
+    is_vector,
+    pack_vectors,
     static_shape,
+    unpack_vectors,
 )
+from xdsl_bufferization.checker.machine import Machine
+from xdsl_bufferization.checker.ops.operands import (
+    alignment_of,
+    attribute,
+    filled_in,
+    numbers,
+    split,
+)
+from xdsl_bufferization.checker.values import Data, Index, Shape
 
-Container = Data | Buffer
+Container = Data | MemRef
 
 
 def out_of_bounds(container: Container, what: str) -> Fault:
     problem = f"reaches {what} of the shape {shape_text(container.shape)}"
-    if isinstance(container, Buffer):
+    if isinstance(container, MemRef):
         return container.allocation.fault(FaultKind.OUT_OF_BOUNDS, problem)
     return Fault(FaultKind.OUT_OF_BOUNDS, problem)
 
@@ -48,14 +53,14 @@ def position(machine: Machine, container: Container, indices: Sequence[Data]) ->
 
 
 def read(machine: Machine, container: Container, index: Index = ()) -> Data:
-    if isinstance(container, Buffer):
+    if isinstance(container, MemRef):
         return machine.memory.read(container, index)
     return container.at(index)
 
 
 def write(machine: Machine, container: Container, data: Data, index: Index = ()) -> list[Data]:
     """Gives the op's results: the new tensor, or nothing for a buffer."""
-    if isinstance(container, Buffer):
+    if isinstance(container, MemRef):
         machine.memory.write(container, data, index)
         return []
     machine.reserve(container.shape, container.values.itemsize)
@@ -64,22 +69,28 @@ def write(machine: Machine, container: Container, data: Data, index: Index = ())
 
 def as_element(machine: Machine, value: Any, dtype: np.dtype[Any]) -> Data:
     """Packs a vector, a memref or another value that is no number into one element."""
-    if dtype.kind != "V":
+    if is_number(dtype):
         return value
-    if dtype == HANDLE:
-        machine.memory.handles.append(value)
-        return Data(np.array((len(machine.memory.handles) - 1,), HANDLE))
-    return Data(np.void(value.values.tobytes()), TAINT(value.origin))
+    if is_vector(dtype):
+        return pack_vectors(value, dtype)
+    return Data(np.array((machine.memory.handle_for(value),), HANDLE))
 
 
 def from_element(machine: Machine, element: Data, type_: Attribute) -> Any:
-    if element.values.dtype.kind != "V":
+    if is_number(element.dtype):
         return element
-    if type(type_) is not VectorType:
-        return machine.memory.handles[int(machine.defined(element)["handle"])]
-    shape = static_shape(type_)
-    lanes = np.frombuffer(element.values.tobytes(), dtype_of(type_)).reshape(shape)
-    return Data(lanes, np.full(shape, element.origin, TAINT))
+    if is_vector(element.dtype):
+        return unpack_vectors(element, static_shape(type_))
+    return machine.memory.value_of(int(machine.defined(element)["handle"]))
+
+
+def check_alignment(machine: Machine, op: Operation, container: Container, index: Index) -> None:
+    """`op` may promise an alignment for the element at `index`, where its access starts."""
+    if isinstance(container, MemRef) and (alignment := machine.once(op, alignment_of)) > 1:
+        starts = [np.ravel(places) for places in np.broadcast_arrays(*index)]
+        for point in zip(*starts, strict=True) if index else [()]:
+            address = container.address_of(point)
+            machine.memory.check_aligned(container.allocation, address, alignment)
 
 
 def load(machine: Machine, op: Operation, container: Container, index: Index) -> list[Any]:
@@ -87,23 +98,22 @@ def load(machine: Machine, op: Operation, container: Container, index: Index) ->
 
 
 def store(machine: Machine, value: Any, container: Container, index: Index) -> list[Data]:
-    dtype = container.dtype if isinstance(container, Buffer) else container.values.dtype
-    return write(machine, container, as_element(machine, value, dtype), index)
+    return write(machine, container, as_element(machine, value, container.dtype), index)
 
 
-class Slice(NamedTuple):
+class ConcreteSlice(NamedTuple):
     offsets: Shape
     sizes: Shape
     strides: Shape
 
     @staticmethod
-    def of(machine: Machine, op: Operation, dynamic: Sequence[Data]) -> "Slice":
+    def of(machine: Machine, op: Operation, dynamic: Sequence[Data]) -> "ConcreteSlice":
         """`dynamic` are the operands that give offsets, sizes and strides."""
         static = machine.once(op, _static_slice)
         lists = filled_in([n for part in static for n in part], machine.integers(dynamic))
-        return Slice(*map(tuple, split(lists, map(len, static))))
+        return ConcreteSlice(*map(tuple, split(lists, map(len, static))))
 
-    def within(self, container: Container) -> "Slice":
+    def within(self, container: Container) -> "ConcreteSlice":
         for dim, (offset, size, stride, bound) in enumerate(
             zip(*self, container.shape, strict=True)
         ):
@@ -112,10 +122,17 @@ class Slice(NamedTuple):
                 raise out_of_bounds(container, f"indices {offset} to {last} in dimension {dim}")
         return self
 
-    def view_of(self, buffer: Buffer) -> Buffer:
+    def view_of(self, buffer: MemRef) -> MemRef:
         shift = sum(map(mul, self.offsets, buffer.strides))
         strides = list(map(mul, self.strides, buffer.strides))
         return buffer.view(self.sizes, strides, buffer.offset + shift)
+
+    def reduced_view_of(self, buffer: MemRef, kept: Sequence[int]) -> MemRef:
+        """The view with only the dimensions `kept`."""
+        view = self.view_of(buffer)
+        return view.view(
+            [view.shape[d] for d in kept], [view.strides[d] for d in kept], view.offset
+        )
 
     @property
     def elements(self) -> Index:

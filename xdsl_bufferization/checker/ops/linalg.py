@@ -10,11 +10,13 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from xdsl.dialects.linalg.attrs import IteratorType
 from xdsl.ir import Operation, Region
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
-from xdsl_bufferization.checker.buffers import Buffer
+from xdsl_bufferization.checker.buffers import MemRef
 from xdsl_bufferization.checker.faults import Fault, FaultKind
+from xdsl_bufferization.checker.formats import format_of, is_number
 from xdsl_bufferization.checker.machine import Machine, runs
 from xdsl_bufferization.checker.ops.affine import evaluate
 from xdsl_bufferization.checker.ops.bodies import takes_arrays
@@ -27,18 +29,12 @@ from xdsl_bufferization.checker.ops.elements import (
     write,
 )
 from xdsl_bufferization.checker.ops.operands import attribute
-from xdsl_bufferization.checker.values import (
-    Data,
-    Index,
-    Shape,
-    format_of,
-    index_value,
-)
-from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS, structure
+from xdsl_bufferization.checker.values import Data, Index, Shape, index_value
+from xdsl_bufferization.dialects.linalg.structured import STRUCTURED_OPS, structure
 
 
 @dataclass(frozen=True)
-class _Nest:
+class _LoopNest:
     maps: list[AffineMap]
     body: Region
     inputs: int
@@ -46,6 +42,8 @@ class _Nest:
     """For each operand, whether the body uses its element."""
     independent: list[int]
     """The loops whose iterations write different elements of every output."""
+    parallel: list[int]
+    """Those of them that may run in any order."""
     takes_arrays: bool
 
 
@@ -53,7 +51,7 @@ def is_structured(op: Operation) -> bool:
     return isinstance(op, STRUCTURED_OPS)
 
 
-def _nest(op: Operation) -> _Nest:
+def _nest(op: Operation) -> _LoopNest:
     form = structure(op)
     maps, body, inputs = list(form.indexing_maps), op.regions[0], len(form.inputs)
     is_read = [arg.first_use is not None for arg in body.block.args]
@@ -65,13 +63,13 @@ def _nest(op: Operation) -> _Nest:
         for results in written
         for result in results
     )
-    numeric = all(format_of(arg.type).dtype.kind != "V" for arg in body.block.args)
-    return _Nest(
-        maps, body, inputs, is_read, independent, simple and numeric and takes_arrays(body)
-    )
+    numeric = all(is_number(format_of(arg.type).dtype) for arg in body.block.args)
+    parallel = [d for d in independent if form.iterator_types[d] is IteratorType.PARALLEL]
+    at_once = simple and numeric and takes_arrays(body)
+    return _LoopNest(maps, body, inputs, is_read, independent, parallel, at_once)
 
 
-def _loop_sizes(nest: _Nest, operands: Sequence[Container]) -> Shape:
+def _loop_sizes(nest: _LoopNest, operands: Sequence[Container]) -> Shape:
     sizes: dict[int, int] = {}
     for number, (map_, operand) in enumerate(zip(nest.maps, operands, strict=True)):
         for result, size in zip(map_.results, operand.shape, strict=False):
@@ -83,21 +81,52 @@ def _loop_sizes(nest: _Nest, operands: Sequence[Container]) -> Shape:
     return tuple(sizes[dim] for dim in range(len(sizes)))
 
 
-def _has_hazard(machine: Machine, nest: _Nest, operands: Sequence[Container], loops: int) -> bool:
+def _has_hazard(
+    machine: Machine, nest: _LoopNest, operands: Sequence[Container], loops: int
+) -> bool:
     """Whether an iteration may read or write what another one writes."""
-    loaded = [machine.value(op.operands[0]) for op in nest.body.ops if op.name == "memref.load"]
+    loads = [op for op in nest.body.ops if op.name == "memref.load" and nest.takes_arrays]
+    loaded = [machine.value(load.operands[0]) for load in loads]
     for number, output in enumerate(operands[nest.inputs :], nest.inputs):
-        if not isinstance(output, Buffer):
+        if not isinstance(output, MemRef):
             continue
-        if any(map(output.overlaps, loaded)):
+        if any(map(output.overlaps, loaded)) or (nest.is_read[number] and output.overlaps_itself):
             return True
         for other, operand in enumerate(operands[:number]):
             is_used = nest.is_read[other] or other >= nest.inputs
-            if is_used and isinstance(operand, Buffer) and operand.overlaps(output):
+            if is_used and isinstance(operand, MemRef) and operand.overlaps(output):
                 in_step = operand.is_same_view(output) and nest.maps[other] == nest.maps[number]
-                if not in_step or len(nest.independent) < loops:
+                if not in_step or len(nest.independent) < loops or output.overlaps_itself:
                     return True
     return False
+
+
+def _check_order(machine: Machine, nest: _LoopNest, operands: list[Any], sizes: Shape) -> None:
+    """Notes where a parallel iteration reads a byte that another one writes."""
+    machine.reserve(sizes, 8)
+    grid = np.indices(sizes, sparse=True)
+    iteration = np.zeros(sizes, np.int64)
+    for dim in nest.parallel:
+        iteration = iteration * sizes[dim] + grid[dim]
+
+    def place(number: int) -> Index:
+        index = in_bounds(operands[number], evaluate(nest.maps[number], grid))
+        return operands[number].locate(tuple(np.broadcast_to(places, sizes) for places in index))
+
+    for number, output in enumerate(operands[nest.inputs :], nest.inputs):
+        if not isinstance(output, MemRef) or not output.shape:
+            continue
+        writers = np.full(output.allocation.size, -1, np.int64)
+        output.bytes_in(writers)[place(number)] = iteration[..., None]
+        for other, operand in enumerate(operands):
+            if nest.is_read[other] and isinstance(operand, MemRef) and operand.overlaps(output):
+                writer = operand.bytes_in(writers)[place(other)]
+                if np.any((writer >= 0) & (writer != iteration[..., None])):
+                    problem = (
+                        f"reads, as operand {other}, memory that another of its "
+                        f"parallel iterations writes as operand {number}"
+                    )
+                    machine.memory.note_order_dependence(output, problem)
 
 
 def run_structured(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
@@ -106,10 +135,12 @@ def run_structured(machine: Machine, op: Operation, operands: list[Any]) -> Sequ
     if 0 in sizes:
         return [output for output in operands[nest.inputs :] if isinstance(output, Data)]
     for operand in operands:
-        if isinstance(operand, Buffer):
+        if isinstance(operand, MemRef):
             machine.memory.check_live(operand)
     machine.spend(prod(sizes) >> 12)
-    at_once = nest.takes_arrays and not _has_hazard(machine, nest, operands, len(sizes))
+    if has_hazard := _has_hazard(machine, nest, operands, len(sizes)):
+        _check_order(machine, nest, operands, sizes)
+    at_once = nest.takes_arrays and not has_hazard
     outer = machine.loop_indices
     results = (_run_on_arrays if at_once else _run_on_scalars)(machine, op, nest, operands, sizes)
     machine.loop_indices = outer
@@ -117,11 +148,11 @@ def run_structured(machine: Machine, op: Operation, operands: list[Any]) -> Sequ
 
 
 def _run_on_scalars(
-    machine: Machine, op: Operation, nest: _Nest, operands: list[Any], sizes: Shape
+    machine: Machine, op: Operation, nest: _LoopNest, operands: list[Any], sizes: Shape
 ) -> list[Data]:
     memory, parameters = machine.memory, nest.body.block.args
     outputs = operands[nest.inputs :]
-    buffers = [out if isinstance(out, Buffer) else memory.holding(op, out) for out in outputs]
+    buffers = [out if isinstance(out, MemRef) else memory.holding(op, out) for out in outputs]
     places = [*operands[: nest.inputs], *buffers]
 
     def element(number: int, point: Shape) -> Any:
@@ -140,7 +171,7 @@ def _run_on_scalars(
 
 
 def _run_on_arrays(
-    machine: Machine, op: Operation, nest: _Nest, operands: list[Any], sizes: Shape
+    machine: Machine, op: Operation, nest: _LoopNest, operands: list[Any], sizes: Shape
 ) -> list[Data]:
     """Every array has one axis for each loop, of size 1 where it does not vary with that loop."""
     grid = np.indices(sizes, sparse=True)

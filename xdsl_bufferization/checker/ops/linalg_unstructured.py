@@ -6,20 +6,12 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
+from xdsl_bufferization.checker.formats import element_type, format_of
 from xdsl_bufferization.checker.machine import Machine, runs
 from xdsl_bufferization.checker.ops.elements import read, write
 from xdsl_bufferization.checker.ops.operands import attribute, groups, numbers
-from xdsl_bufferization.checker.ops.vector import read_lanes, write_lanes
-from xdsl_bufferization.checker.values import (
-    Array,
-    Data,
-    Index,
-    Shape,
-    check_same_shape,
-    computed,
-    element_type,
-    format_of,
-)
+from xdsl_bufferization.checker.ops.vector_memory import read_lanes, write_lanes
+from xdsl_bufferization.checker.values import Array, Data, Index, Shape, check_same_shape, computed
 
 
 @runs("linalg.softmax")
@@ -30,7 +22,9 @@ def _softmax(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[A
     numbers = format_.decode(source.values)
     powers = np.exp(numbers - numbers.max(axis, keepdims=True, initial=-np.inf))
     rows = source.moved(lambda array: array.max(axis, keepdims=True, initial=0))
-    result = computed(format_.encode(powers / powers.sum(axis, keepdims=True)), [rows])
+    # In order: the rounding of NumPy's `sum` depends on the other dimensions.
+    sums = powers.cumsum(axis).take([-1], axis) if powers.size else powers
+    result = computed(format_.encode(powers / sums), [rows])
     return write(machine, operands[1], result)
 
 

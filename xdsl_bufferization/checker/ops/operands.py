@@ -1,20 +1,32 @@
 """Reads an op's attributes and operand groups by their names in MLIR."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr
 from xdsl.ir import Operation
 
+from xdsl_bufferization.checker.formats import static_shape
 from xdsl_bufferization.checker.machine import Machine
-from xdsl_bufferization.checker.values import Data, Shape, static_shape
+from xdsl_bufferization.checker.values import Data, Shape
 
 _T = TypeVar("_T")
 
 
 def attribute(op: Operation, name: str) -> Any:
     return op.get_attr_or_prop(name)
+
+
+def alignment_of(op: Operation) -> int:
+    alignment = attribute(op, "alignment")
+    return 1 if alignment is None else max(alignment.value.data, 1)
+
+
+def argument_attributes(function: Operation) -> list[Mapping[str, Any]]:
+    if (listed := attribute(function, "arg_attrs")) is None:
+        return [{} for _ in attribute(function, "function_type").inputs]
+    return [entry.data for entry in listed.data]
 
 
 def numbers(array: Any) -> list[int]:

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
+from xdsl_bufferization.checker.destinations import BackedTensor, TensorOfBuffer
 from xdsl_bufferization.checker.faults import Fault, FaultKind, shape_text
+from xdsl_bufferization.checker.formats import dtype_of, static_shape
 from xdsl_bufferization.checker.machine import Machine, pass_on, runs
 from xdsl_bufferization.checker.ops.bodies import run_at, stacked
 from xdsl_bufferization.checker.ops.elements import (
+    ConcreteSlice,
     Container,
-    Slice,
     as_element,
+    check_alignment,
     in_bounds,
     kept_dimensions,
     load,
@@ -30,10 +33,8 @@ from xdsl_bufferization.checker.values import (
     Index,
     Shape,
     check_same_shape,
-    dtype_of,
     index_value,
     merged,
-    static_shape,
 )
 
 runs("tensor.cast")(pass_on)
@@ -75,27 +76,42 @@ def _rank(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]
 
 @runs("tensor.extract", "memref.load")
 def _extract(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    return load(machine, op, operands[0], position(machine, operands[0], operands[1:]))
+    container, *indices = operands
+    index = position(machine, container, indices)
+    check_alignment(machine, op, container, index)
+    return load(machine, op, container, index)
 
 
 @runs("tensor.insert", "memref.store")
 def _insert(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     value, container, *indices = operands
-    return store(machine, value, container, position(machine, container, indices))
+    index = position(machine, container, indices)
+    check_alignment(machine, op, container, index)
+    return store(machine, value, container, index)
 
 
 @runs("tensor.extract_slice")
 def _extract_slice(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    part = Slice.of(machine, op, operands[1:]).within(operands[0])
-    shape = tuple(part.sizes[dim] for dim in machine.once(op, kept_dimensions))
-    return [reshaped(operands[0].at(part.elements), shape)]
+    whole, *dynamic = operands
+    part, kept = (
+        ConcreteSlice.of(machine, op, dynamic).within(whole),
+        machine.once(op, kept_dimensions),
+    )
+    result = reshaped(whole.at(part.elements), tuple(part.sizes[dim] for dim in kept))
+    if isinstance(whole, BackedTensor) and whole.buffer.table is None:
+        return [whole.part(op, result, part.reduced_view_of(whole.buffer, kept))]
+    return [_view_of(whole, result)]
+
+
+def _view_of(whole: Data, view: Data) -> Data:
+    return TensorOfBuffer(view, whole.buffer) if isinstance(whole, TensorOfBuffer) else view
 
 
 def placed(
     machine: Machine, op: Operation, source: Data, target: Container, dynamic: Sequence[Data]
 ) -> tuple[Data, Index]:
     """What an op that inserts a slice writes, and where."""
-    part = Slice.of(machine, op, dynamic).within(target)
+    part = ConcreteSlice.of(machine, op, dynamic).within(target)
     if [size for size in source.shape if size != 1] != [size for size in part.sizes if size != 1]:
         check_same_shape(source.shape, part.sizes)
     return reshaped(source, part.sizes), part.elements
@@ -116,7 +132,7 @@ def reshaped(data: Data, shape: Shape) -> Data:
     if data.shape == shape:
         return data
     check_same_count(data.shape, shape)
-    return data.moved(lambda array: np.reshape(array, shape))
+    return _view_of(data, data.moved(lambda array: np.reshape(array, shape)))
 
 
 def reassociation(op: Operation) -> list[list[int]]:
@@ -169,7 +185,7 @@ def _generate_where(machine: Machine, op: Operation, tensor: Data, wanted: Array
     if not (count := int(np.count_nonzero(wanted))):
         return tensor
     points = np.nonzero(wanted) if tensor.shape else ()
-    made = run_at(machine, op.regions[0], points, count)
+    made = run_at(machine, op.regions[0], points, count, tensor.dtype)
     return tensor.updated((wanted,), made)
 
 
@@ -186,7 +202,7 @@ def _pad(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     high = mixed(machine, op, "static_high", dynamic_high)
     shape = tuple(map(sum, zip(low, source.shape, high, strict=True)))
     padded = machine.undefined(op.results[0].type, shape)
-    inside = Slice(low, source.shape, (1,) * len(shape)).within(padded).elements
+    inside = ConcreteSlice(low, source.shape, (1,) * len(shape)).within(padded).elements
     border = np.ones(shape, bool)
     border[inside] = False
     return [_generate_where(machine, op, padded.updated(inside, source), border)]

@@ -1,134 +1,31 @@
-"""The vector dialect. A scalable vector has its smallest size."""
+"""The vector ops that touch no memory. A scalable vector has its smallest size."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from math import prod
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
-from xdsl.ir.affine import AffineDimExpr
 
-from xdsl_bufferization.checker.faults import CannotCheck
+from xdsl_bufferization.checker.formats import element_type, format_of, static_shape
 from xdsl_bufferization.checker.machine import Machine, runs
 from xdsl_bufferization.checker.ops.arithmetic import combiner, select
 from xdsl_bufferization.checker.ops.bodies import stacked
-from xdsl_bufferization.checker.ops.elements import Container, in_bounds, read, write
-from xdsl_bufferization.checker.ops.operands import attribute, groups, mixed, numbers
+from xdsl_bufferization.checker.ops.elements import in_bounds
+from xdsl_bufferization.checker.ops.operands import attribute, mixed, numbers
 from xdsl_bufferization.checker.ops.tensor import reshaped
-from xdsl_bufferization.checker.values import (
-    Array,
-    Data,
-    Index,
-    Shape,
-    computed,
-    dtype_of,
-    element_type,
-    format_of,
-    index_value,
-    static_shape,
-)
+from xdsl_bufferization.checker.ops.vector_memory import lanes_at
+from xdsl_bufferization.checker.values import Data, Index, Shape, index_value
 
 
 def _shape(op: Operation) -> Shape:
     return static_shape(op.results[0].type)
 
 
-def lanes_at(start: Sequence[int], shape: Shape, dims: Sequence[int | None] | None = None) -> Index:
-    """The index of each lane. The vector's axes run along `dims`, by default the last ones."""
-    index: list[Any] = [np.full(shape, number) for number in start]
-    along = range(len(start) - len(shape), len(start)) if dims is None else dims
-    for dim, steps in zip(along, np.indices(shape, sparse=True), strict=True):
-        if dim is not None:
-            index[dim] = index[dim] + steps
-    return tuple(index)
-
-
-def read_lanes(machine: Machine, source: Container, index: Index, on: Array, rest: Data) -> Data:
-    if not on.any():
-        return rest.broadcast(on.shape)
-    found = read(machine, source, in_bounds(source, [places[on] for places in index]))
-    return rest.broadcast(on.shape).updated((on,), found)
-
-
-def write_lanes(machine: Machine, target: Container, index: Index, on: Array, vector: Data):
-    places = in_bounds(target, [places[on] for places in index])
-    lanes = vector.at((on,))
-    return write(machine, target, lanes if index else reshaped(lanes, ()), places)
-
-
-def _transfer(
-    machine: Machine, op: Operation, whole: Container, start: list[Data], shape: Shape, masks: Any
-) -> tuple[Index, Array]:
-    """The index of each lane, and which lanes take part."""
-    results = attribute(op, "permutation_map").data.results
-    dims = [result.position if isinstance(result, AffineDimExpr) else None for result in results]
-    index, on = lanes_at(machine.integers(start), shape, dims), np.ones(shape, bool)
-    for dim, promised in zip(dims, numbers(attribute(op, "in_bounds")), strict=True):
-        if dim is not None and not promised:
-            on &= (index[dim] >= 0) & (index[dim] < whole.shape[dim])
-    # The axes of a mask are in the order of the memory's, and it has none that is broadcast.
-    used = sorted(dim for dim in dims if dim is not None)
-    for mask in [*masks, *filter(None, [machine.mask])]:
-        lanes = np.indices(shape, sparse=True)
-        on &= machine.defined(mask)[tuple(lanes[dims.index(dim)] for dim in used)]
-    return index, on
-
-
-@runs("vector.transfer_read")
-def _transfer_read(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    (source,), start, (padding,), masks = groups(op, operands)
-    if padding.shape:
-        raise CannotCheck("transfers from a memref or tensor of vectors are not supported")
-    index, on = _transfer(machine, op, source, start, _shape(op), masks)
-    return [read_lanes(machine, source, index, on, padding)]
-
-
-@runs("vector.transfer_write")
-def _transfer_write(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    (vector,), (target,), start, masks = groups(op, operands)
-    index, on = _transfer(machine, op, target, start, vector.shape, masks)
-    return write_lanes(machine, target, index, on, vector)
-
-
-@runs("vector.load")
-def _load(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    source, *start = operands
-    index = in_bounds(source, lanes_at(machine.integers(start), _shape(op)))
-    return [read(machine, source, index).broadcast(_shape(op))]
-
-
-@runs("vector.store")
-def _store(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    vector, target, *start = operands
-    shape: Shape = vector.shape
-    index = lanes_at(machine.integers(start), shape)
-    return write_lanes(machine, target, index, np.ones(shape, bool), vector)
-
-
-_MASKED_READS = ("vector.maskedload", "vector.gather", "vector.expandload")
-
-
-@runs(*_MASKED_READS, "vector.maskedstore", "vector.scatter", "vector.compressstore")
-def _masked_access(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    whole, *start, mask, vector = operands
-    on = machine.defined(mask)
-    if op.name in ("vector.gather", "vector.scatter"):
-        *outer, last = lanes_at(machine.integers(start[:-1]), on.shape, [None] * on.ndim)
-        index = (*outer, last + start[-1].values)
-        machine.defined(start[-1].at((on,)))
-    else:
-        index = lanes_at(machine.integers(start), on.shape)
-    if op.name in ("vector.expandload", "vector.compressstore"):
-        index = (*index[:-1], index[-1] - np.cumsum(~on, -1))
-    if op.name in _MASKED_READS:
-        return [read_lanes(machine, whole, index, on, vector)]
-    return write_lanes(machine, whole, index, on, vector)
-
-
 @runs("vector.mask")
 def _mask(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
     mask, *pass_through = operands
+    machine.defined(mask)
     machine.mask = mask
     results = machine.run(op.regions[0])
     machine.mask = None
@@ -160,22 +57,15 @@ def _transpose(machine: Machine, op: Operation, operands: list[Data]) -> Sequenc
 
 @runs("vector.shuffle")
 def _shuffle(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
-    rows = [v.at((n,) if v.shape else ()) for v in operands for n in range(prod(v.shape[:1]))]
-    return [stacked([rows[number] for number in numbers(attribute(op, "mask"))])]
+    vectors = [vector if vector.shape else reshaped(vector, (1,)) for vector in operands]
+    rows = [vector.at((n,)) for vector in vectors for n in range(vector.shape[0])]
+    poison = machine.undefined(op.results[0].type, rows[0].shape)
+    return [stacked([rows[n] if n >= 0 else poison for n in numbers(attribute(op, "mask"))])]
 
 
 @runs("vector.vscale")
 def _vscale(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
     return [index_value(1)]
-
-
-@runs("vector.bitcast")
-def _bitcast(machine: Machine, op: Operation, operands: list[Data]) -> Sequence[Any]:
-    (vector,), dtype = operands, dtype_of(op.results[0].type)
-    if vector.values.nbytes != prod(_shape(op)) * dtype.itemsize:
-        raise CannotCheck("its elements are no whole bytes")
-    lanes = np.frombuffer(vector.values.tobytes(), dtype).reshape(_shape(op))
-    return [computed(lanes, [vector.moved(np.max)])]
 
 
 @runs("vector.step")
@@ -275,11 +165,3 @@ def _outer_product(machine: Machine, op: Operation, operands: list[Data]) -> Seq
     products = combiner("mul", op.results[0].type)([column, row])
     total = _combiner(op)([start[0], products]) if start else products
     return [select(machine.mask.values, total, start[0]) if machine.mask and start else total]
-
-
-@runs("vector.print", "printf.print_format", "printf.print_char", "printf.print_int")
-def _print(machine: Machine, op: Operation, operands: list[Any]) -> Sequence[Any]:
-    """Prints nothing, but what it would print must be defined."""
-    for operand in operands:
-        machine.defined(read(machine, operand))
-    return ()

@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from xdsl.dialects import affine as stock
-from xdsl.dialects.builtin import AffineMapAttr, MemRefType
+from xdsl.dialects.builtin import AffineMapAttr, MemRefType, VectorType
 from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.irdl import IRDLOperation
@@ -49,7 +49,11 @@ def _complete(op_type: _Op, stores: bool, vector: bool) -> _Op:
             value_type: Attribute = memref_type.element_type
             if vector:
                 parser.parse_punctuation(",")
-                value_type = parser.parse_type()
+                if not isa(value_type := parser.parse_type(), VectorType):
+                    parser.raise_error(
+                        f"Expected {cls.name} to {'take' if stores else 'return'} a vector, "
+                        f"but found: {value_type}"
+                    )
             value = () if stored is None else (parser.resolve_operand(stored, value_type),)
             return cls.create(
                 operands=(*value, parser.resolve_operand(memref, memref_type), *indices.operands()),

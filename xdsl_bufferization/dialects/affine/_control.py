@@ -26,6 +26,7 @@ from xdsl.printer import Printer
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects._checks import expect
 from xdsl_bufferization.dialects._syntax import (
+    ATOMIC_RMW_KINDS,
     parse_i64,
     parse_induction_variables,
     parse_results,
@@ -38,7 +39,6 @@ from xdsl_bufferization.dialects.affine._syntax import (
     print_inline,
     print_map_operands,
 )
-from xdsl_bufferization.dialects.memref._atomic import ATOMIC_RMW_KINDS
 
 
 def _parse_body(parser: Parser, arguments: Sequence[Parser.Argument] | None = None) -> Region:

@@ -19,8 +19,8 @@ from xdsl_bufferization.dialects.linalg._dimensional import (
 )
 from xdsl_bufferization.dialects.linalg._generic import GenericOp, IndexOp
 from xdsl_bufferization.dialects.linalg._named import NAMED_OPS, ContractOp, ElementwiseOp
-from xdsl_bufferization.dialects.linalg._structured import STRUCTURED_OPS
 from xdsl_bufferization.dialects.linalg._unstructured import PackOp, SoftmaxOp, UnPackOp
+from xdsl_bufferization.dialects.linalg.structured import STRUCTURED_OPS
 
 __all__ = [
     "NAMED_OPS",

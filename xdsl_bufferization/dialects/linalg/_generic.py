@@ -54,7 +54,7 @@ class IndexOp(stock.IndexOp):
     def verify_(self) -> None:
         parent = self.parent_op()
         inside = parent is None or isinstance(parent, LinalgStructuredOperation)
-        expect(self, inside, "to stand in the body of a structured op")
+        expect(self, inside, "parent op 'linalg.generic', or another structured op")
 
 
 # Its only trait demands a `linalg.generic` as the parent, and means nothing to any pass.

@@ -22,6 +22,7 @@ from xdsl.irdl import OptPropertyDef, irdl_op_definition, opt_prop_def, prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from xdsl_bufferization.compat.building import outside_implicit_builder
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
 from xdsl_bufferization.dialects._checks import expect
 from xdsl_bufferization.dialects._syntax import parse_results, print_results, take_properties
@@ -93,8 +94,9 @@ def _row(name: str, properties: Mapping[str, Attribute]) -> table.Row:
 def _body(name: str, operands: Sequence[SSAValue], properties: Mapping[str, Attribute]) -> Region:
     row = _row(name, properties)
     unsigned = row.unsigned or properties.get("cast") == _UNSIGNED
-    body = bodies.Body([syntax.element_type(operand) for operand in operands], unsigned)
-    return body.finish(row.computation(body))
+    with outside_implicit_builder():
+        body = bodies.Body([syntax.element_type(operand) for operand in operands], unsigned)
+        return body.finish(row.computation(body))
 
 
 class NamedOp(NamedOperation):
@@ -266,6 +268,25 @@ def _define(name: str, row: table.Row) -> type[NamedOperation]:
     )
 
 
+def _initialize_stock(
+    self: NamedOperation,
+    inputs: Sequence[SSAValue],
+    outputs: Sequence[SSAValue] = (),
+    res: Sequence[Attribute] | None = None,
+    attributes: Mapping[str, Attribute] | None = None,
+    *,
+    strides: Attribute | None = None,
+    dilations: Attribute | None = None,
+) -> None:
+    """Without `res`, most stock ops give a buffer a result, and the others give a tensor none."""
+    steps = {"strides": strides, "dilations": dilations}
+    attributes = {**(attributes or {}), **{name: step for name, step in steps.items() if step}}
+    properties = take_properties(type(self), attributes)
+    results = syntax.tensor_types(outputs) if res is None else res
+    body = _body(self.name, (*inputs, *outputs), properties)
+    NamedOperation.__init__(self, inputs, outputs, [results], properties, attributes, body)
+
+
 def _complete(op_type: type[NamedOperation]) -> type[NamedOperation]:
     """Stock ops lack conversions, scalar inputs, and some properties or their defaults."""
     members: dict[str, Any] = {}
@@ -277,6 +298,7 @@ def _complete(op_type: type[NamedOperation]) -> type[NamedOperation]:
         amend(type("Changes", (op_type,), members))
     for method in _SHARED_METHODS:
         setattr(op_type, method, vars(NamedOp)[method])
+    setattr(op_type, "__init__", _initialize_stock)  # noqa: B010
     return op_type
 
 

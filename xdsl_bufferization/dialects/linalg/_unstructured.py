@@ -66,6 +66,8 @@ class SoftmaxOp(IRDLOperation):
         shape = value_shape(self.input)
         expect(self, shapes_agree(shape, value_shape(self.output)), "operands of one shape")
         expect(self, 0 <= self.dimension.value.data < len(shape), "a dimension of its input")
+        same = syntax.element_type(self.input) == syntax.element_type(self.output)
+        expect(self, same, "operands of one element type")
         results = syntax.tensor_types((self.output,))
         expect(self, list(self.result_types) == results, "a result for a tensor output")
 

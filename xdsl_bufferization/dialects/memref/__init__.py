@@ -7,7 +7,6 @@ from xdsl.dialects.memref import (
     DeallocOp,
     ExtractStridedMetaDataOp,
     GetGlobalOp,
-    SubviewOp,
 )
 
 from xdsl_bufferization.compat.registration import extended
@@ -34,6 +33,7 @@ from xdsl_bufferization.dialects.memref._amended import (
     RankOp,
     ReinterpretCastOp,
     StoreOp,
+    SubviewOp,
     ViewOp,
 )
 from xdsl_bufferization.dialects.memref._atomic import (

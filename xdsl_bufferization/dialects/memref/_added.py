@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     MemRefType,
-    NoneAttr,
     SignlessIntegerConstraint,
     StridedLayoutAttr,
     i32,
@@ -55,6 +54,7 @@ from xdsl_bufferization.dialects._checks import (
     require,
 )
 from xdsl_bufferization.dialects._syntax import parse_names
+from xdsl_bufferization.dialects.layouts import strided_layout
 from xdsl_bufferization.dialects.memref._syntax import parse_indexed, print_indexed
 
 
@@ -178,8 +178,8 @@ class TransposeOp(IRDLOperation):
         _check_same_memory_space(source, result)
         expected = _transposed(source, permutation)
         matches = result.get_shape() == expected.get_shape()
-        if matches and _strides(source) is not None and (strides := _strides(result)) is not None:
-            matches = (strides, result.get_offset()) == (_strides(expected), source.get_offset())
+        if matches and strided_layout(source) and (layout := strided_layout(result)):
+            matches = layout == strided_layout(expected)
         require(matches, f"expected the result type {expected}")
 
     @classmethod
@@ -207,27 +207,10 @@ def _positions(permutation: AffineMap) -> list[int]:
     return [dim.position for dim in permutation.results if isinstance(dim, AffineDimExpr)]
 
 
-def _strides(type: MemRefType) -> list[int | None] | None:
-    """The strides of `type`, with `None` for a dynamic one. `None` where its layout is a map."""
-    if isinstance(type.layout, StridedLayoutAttr):
-        strides = list(type.layout.get_strides())
-        return strides if len(strides) == type.get_num_dims() else None
-    if not isinstance(type.layout, NoneAttr):
-        return None
-    strides: list[int | None] = []
-    stride = 1
-    for size in reversed(type.get_shape()):
-        strides.insert(0, stride)
-        stride = None if stride is None or size in (0, DYNAMIC_INDEX) else stride * size
-    return strides
-
-
 def _transposed(source: MemRefType, permutation: AffineMap) -> MemRefType:
-    order, shape, strides = _positions(permutation), source.get_shape(), _strides(source)
-    if strides is None:
-        layout = StridedLayoutAttr([None] * len(order), None)
-    else:
-        layout = StridedLayoutAttr([strides[dim] for dim in order], source.get_offset())
+    order, shape = _positions(permutation), source.get_shape()
+    strides, offset = strided_layout(source) or ((None,) * len(order), None)
+    layout = StridedLayoutAttr([strides[dim] for dim in order], offset)
     sizes = [shape[dim] for dim in order]
     return MemRefType(source.element_type, sizes, layout, source.memory_space)
 

@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnitAttr,
 )
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation, operand_def, opt_prop_def
 from xdsl.irdl.declarative_assembly_format import (
     CustomDirective,
@@ -28,7 +28,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from xdsl_bufferization.compat.elements import parse_elements
+from xdsl_bufferization.compat.elements_syntax import parse_elements
 from xdsl_bufferization.compat.memref_types import has_identity_layout, memory_space_of
 from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
 from xdsl_bufferization.dialects._checks import (
@@ -42,12 +42,14 @@ from xdsl_bufferization.dialects._checks import (
     shape_of,
     shapes_agree,
 )
+from xdsl_bufferization.dialects._slices import Mixed, slice_fields
 from xdsl_bufferization.dialects._syntax import (
     StockAttrDict,
     mixed_list,
     parse_attributes_into,
     reassociation_attr,
 )
+from xdsl_bufferization.dialects.layouts import numbers, strided_layout, subview_layout
 
 _CAST_FORMAT = "$source attr-dict `:` type($source) `to` type($dest)"
 
@@ -173,6 +175,33 @@ class ExtractAlignedPointerAsIndexOp(stock.ExtractAlignedPointerAsIndexOp):
     source = operand_def(ANY_MEMREF)
 
     assembly_format = "$source `:` type($source) `->` type($aligned_pointer) attr-dict"
+
+
+@amend
+class SubviewOp(stock.SubviewOp):
+    @classmethod
+    def from_mixed(
+        cls,
+        source: SSAValue | Operation,
+        offsets: Mixed,
+        sizes: Mixed,
+        strides: Mixed | None = None,
+        result_type: Attribute | None = None,
+    ) -> Self:
+        """Takes values and integers. Give `result_type` to drop sizes of 1."""
+        whole, fields = SSAValue.get(source, type=MemRefType), slice_fields(offsets, sizes, strides)
+        if result_type is None:
+            if (outer := strided_layout(type := whole.type)) is None:
+                raise ValueError(f"{type} has no strided layout, so it has no subview")
+            layout = subview_layout(outer, numbers(fields.offsets), numbers(fields.strides))
+            result_type = MemRefType(
+                type.element_type, fields.sizes, layout.attribute(), type.memory_space
+            )
+        return cls.build(
+            operands=[whole, *fields.operands],
+            properties=fields.properties,
+            result_types=[result_type],
+        )
 
 
 @amend

@@ -45,14 +45,8 @@ from xdsl.utils.hints import isa
 
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects._checks import check_indices, require
-from xdsl_bufferization.dialects._syntax import parse_attributes_into
+from xdsl_bufferization.dialects._syntax import ATOMIC_RMW_KINDS, parse_attributes_into
 from xdsl_bufferization.dialects.memref._syntax import parse_indexed, print_indexed
-
-ATOMIC_RMW_KINDS = (
-    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
-    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
-)
-"""The `kind` of a `memref.atomic_rmw` is a position in this list."""
 
 
 @irdl_custom_directive

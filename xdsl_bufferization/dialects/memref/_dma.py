@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects import memref as stock
-from xdsl.dialects.builtin import IndexType, MemRefType
+from xdsl.dialects.builtin import DenseArrayBase, IndexType, IntegerType, MemRefType
 from xdsl.ir import SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -12,7 +12,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from xdsl_bufferization.compat.patching import amend
-from xdsl_bufferization.dialects._checks import check_indices, require
+from xdsl_bufferization.dialects._checks import check_indices, require, value_shape
 from xdsl_bufferization.dialects.memref._syntax import parse_indexed, print_indexed
 
 _FIELDS = ("src", "src_indices", "dest", "dest_indices", "num_elements", "tag", "tag_indices")
@@ -86,7 +86,18 @@ class DmaStartOp(stock.DmaStartOp):
         printer.print_list((self.src.type, self.dest.type, self.tag.type), printer.print_attribute)
 
 
+def _check_segment_sizes(op: stock.DmaStartOp) -> None:
+    """An op that xDSL built says how many indices each buffer got. They must fit its rank."""
+    if not isa(sizes := op.attributes.get("operandSegmentSizes"), DenseArrayBase[IntegerType]):
+        return
+    counts = sizes.get_values()
+    for name, field in (("source", 0), ("dest", 2), ("tag", 5)):
+        rank = len(value_shape(op.operands[sum(counts[:field])]))
+        require(counts[field + 1] == rank, f"Expected {rank} {name} indices")
+
+
 def _verify_dma_start(self: stock.DmaStartOp) -> None:
+    _check_segment_sizes(self)
     _, source, _, destination, count, _, tag, strides = _operand_groups(self)
     require(len(strides) in (0, 2), "expected a stride and a count for each stride, or neither")
     for value in (*source, *destination, *count, *tag, *strides):
@@ -98,7 +109,7 @@ def _verify_dma_start(self: stock.DmaStartOp) -> None:
 
 
 # The stock definition needs `operandSegmentSizes`, which MLIR's op does not have. It stays for
-# those who build the op, but neither the accessors nor the verifier go by it.
+# those who build the op, but the accessors do not go by it.
 stock.DmaStartOp.verify_ = _verify_dma_start
 for _position, _field in enumerate(_FIELDS):
     setattr(stock.DmaStartOp, _field, _accessor(_position))

@@ -1,16 +1,17 @@
 """Stock scf ops that lack some of MLIR's syntax."""
 
 from collections.abc import Sequence
-from typing import Self
+from importlib import import_module
+from typing import Self, TypeVar
 
 from xdsl.dialects import scf as stock
 from xdsl.dialects.builtin import IndexType, UnitAttr, i1
-from xdsl.ir import Region, SSAValue
-from xdsl.irdl import opt_prop_def
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation, opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from xdsl_bufferization.compat.patching import amend, stock_syntax_wanted
+from xdsl_bufferization.compat.patching import amend, replace, stock_syntax_wanted
 from xdsl_bufferization.dialects._checks import require
 from xdsl_bufferization.dialects._syntax import (
     parse_assignments,
@@ -26,8 +27,30 @@ from xdsl_bufferization.dialects._syntax import (
 )
 from xdsl_bufferization.dialects.scf._syntax import parse_bounds, print_bounds
 
+_Op = TypeVar("_Op", bound=Operation)
+
 _print_stock_for = stock.ForOp.print
 _parse_stock_switch = stock.IndexSwitchOp.parse
+
+
+def _prepared(op: _Op) -> _Op:
+    """Patches xDSL's passes once an op has a flag that they do not know."""
+    if "unsignedCmp" in op.properties or "no_inline" in op.properties:
+        import_module("xdsl_bufferization.dialects.scf._stock_passes")
+    return op
+
+
+def _watch(op_type: type[IRDLOperation]) -> None:
+    """An op may get its flag when it is made or cloned, or at any time before it is verified."""
+    verify = op_type.verify_
+
+    @replace(op_type, "__post_init__")
+    def _(self: IRDLOperation) -> None:
+        IRDLOperation.__post_init__(_prepared(self))
+
+    @replace(op_type, "verify_")
+    def _(self: IRDLOperation) -> None:
+        verify(_prepared(self))
 
 
 @amend
@@ -63,7 +86,7 @@ class ForOp(stock.ForOp):
         op = cls(lower, upper, step, initial, body)
         if unsigned:
             op.unsigned_cmp = UnitAttr()
-        return parse_attributes_into(op, parser)
+        return _prepared(parse_attributes_into(op, parser))
 
     def print(self, printer: Printer) -> None:
         if self.unsigned_cmp is not None:
@@ -122,7 +145,7 @@ class ExecuteRegionOp(stock.ExecuteRegionOp):
         op = cls(types, parser.parse_region())
         if no_inline:
             op.no_inline = UnitAttr()
-        return parse_attributes_into(op, parser)
+        return _prepared(parse_attributes_into(op, parser))
 
     def print(self, printer: Printer) -> None:
         """The stock method drops all terminators, branches too, where there are no results."""
@@ -131,6 +154,10 @@ class ExecuteRegionOp(stock.ExecuteRegionOp):
         printer.print_region(self.region, print_entry_block_args=False)
         if self.attributes:
             printer.print_attr_dict(self.attributes)
+
+
+_watch(ForOp)
+_watch(ExecuteRegionOp)
 
 
 @amend

@@ -36,6 +36,7 @@ from xdsl.traits import (
     SingleBlockImplicitTerminator,
 )
 
+from xdsl_bufferization.compat.building import detached
 from xdsl_bufferization.dialects._checks import check_mixed_list, require
 from xdsl_bufferization.dialects._syntax import (
     mixed_list,
@@ -204,7 +205,8 @@ class InParallelOp(IRDLOperation):
     traits = traits_def(HasParent(ForallOp), IsTerminator(), NoTerminator(), Pure())
 
     def __init__(self, ops: Sequence[Operation] | Region = ()):
-        super().__init__(regions=[ops if isinstance(ops, Region) else Region(Block(ops))])
+        region = ops if isinstance(ops, Region) else Region(Block(map(detached, ops)))
+        super().__init__(regions=[region])
 
     def verify_(self) -> None:
         require(not self.region.block.args, "the region takes no arguments")

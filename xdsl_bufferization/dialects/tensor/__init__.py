@@ -6,10 +6,8 @@ from xdsl.dialects.tensor import (
     ConcatOp,
     DimOp,
     ExtractOp,
-    ExtractSliceOp,
     FromElementsOp,
     InsertOp,
-    InsertSliceOp,
     SplatOp,
 )
 
@@ -26,6 +24,8 @@ from xdsl_bufferization.dialects.tensor._amended import (
     CollapseShapeOp,
     EmptyOp,
     ExpandShapeOp,
+    ExtractSliceOp,
+    InsertSliceOp,
     PadOp,
     ReshapeOp,
     YieldOp,

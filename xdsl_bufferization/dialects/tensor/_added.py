@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Self
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -36,14 +37,14 @@ from xdsl.utils.hints import isa
 
 from xdsl_bufferization.dialects._checks import (
     ANY_TENSOR,
-    check_mixed_list,
     check_same_elements,
     check_shapes_agree,
+    check_slice,
     element_of,
     require,
     shape_of,
 )
-from xdsl_bufferization.dialects._syntax import mixed_list
+from xdsl_bufferization.dialects._slices import Mixed, slice_fields
 
 _INDEX_TENSOR = TensorType.constr(SignlessIntegerConstraint | base(IndexType))
 
@@ -160,15 +161,24 @@ class ParallelInsertSliceOp(IRDLOperation):
         self,
         source: SSAValue | Operation,
         dest: SSAValue | Operation,
-        offsets: Sequence[SSAValue | int],
-        sizes: Sequence[SSAValue | int],
-        strides: Sequence[SSAValue | int],
+        offsets: Mixed,
+        sizes: Mixed,
+        strides: Mixed | None,
     ):
-        static, dynamic = zip(*map(mixed_list, (offsets, sizes, strides)), strict=True)
-        names = ("static_offsets", "static_sizes", "static_strides")
-        super().__init__(
-            operands=[source, dest, *dynamic], properties=dict(zip(names, static, strict=True))
-        )
+        fields = slice_fields(offsets, sizes, strides)
+        super().__init__(operands=[source, dest, *fields.operands], properties=fields.properties)
+
+    @classmethod
+    def from_mixed(
+        cls,
+        source: SSAValue | Operation,
+        dest: SSAValue | Operation,
+        offsets: Mixed,
+        sizes: Mixed,
+        strides: Mixed | None = None,
+    ) -> Self:
+        """The constructor, under the name that the other slice ops have for it."""
+        return cls(source, dest, offsets, sizes, strides)
 
     def verify_(self) -> None:
         parent = self.parent_op()
@@ -176,36 +186,7 @@ class ParallelInsertSliceOp(IRDLOperation):
             parent is None or parent.name == "scf.forall.in_parallel",
             "expects parent op 'scf.forall.in_parallel'",
         )
-        shape = shape_of(self.dest.type) or ()
-        check_mixed_list(self.static_offsets, self.offsets, "offsets", len(shape))
-        check_mixed_list(self.static_sizes, self.sizes, "sizes", len(shape))
-        check_mixed_list(self.static_strides, self.strides, "strides", len(shape))
-        check_same_elements(self.source.type, self.dest.type)
-        sizes = self.static_sizes.get_values()
-        require(
-            _is_rank_reduction(shape_of(self.source.type) or (), sizes),
-            "the source must have the sizes of the slice, but for sizes of 1",
-        )
-        offsets, strides = self.static_offsets.get_values(), self.static_strides.get_values()
-        for extent, offset, size, stride in zip(shape, offsets, sizes, strides, strict=True):
-            require(
-                all(value >= 0 or value == DYNAMIC_INDEX for value in (offset, size)),
-                "offsets and sizes must not be negative",
-            )
-            if DYNAMIC_INDEX not in (extent, offset, size, stride):
-                last = offset + (size - 1) * stride
-                require(size == 0 or last < extent, "the slice runs out of bounds")
-
-
-def _is_rank_reduction(reduced: Sequence[int], full: Sequence[int]) -> bool:
-    """Whether `reduced` is `full` without some of its ones."""
-    kept = 0
-    for size in full:
-        if kept < len(reduced) and reduced[kept] == size:
-            kept += 1
-        elif size != 1:
-            return False
-    return kept == len(reduced)
+        check_slice(self, whole=self.dest, part=self.source)
 
 
 @irdl_op_definition

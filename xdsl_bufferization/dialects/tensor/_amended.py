@@ -6,7 +6,7 @@ from typing import Self
 from xdsl.dialects import tensor as stock
 from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.dialects.utils.reshape_ops_utils import verify_reshape_like_types
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import operand_def, result_def
 from xdsl.utils.hints import isa
 
@@ -20,6 +20,7 @@ from xdsl_bufferization.dialects._checks import (
     shape_of,
     shapes_agree,
 )
+from xdsl_bufferization.dialects._slices import Mixed, slice_fields
 from xdsl_bufferization.dialects._syntax import StockAttrDict, reassociation_attr
 
 
@@ -28,6 +29,47 @@ class EmptyOp(stock.EmptyOp):
     """The stock syntax has no attributes."""
 
     assembly_format = "`(` $dynamic_sizes `)` attr-dict `:` type($tensor)"
+
+
+@amend
+class ExtractSliceOp(stock.ExtractSliceOp):
+    @classmethod
+    def from_mixed(
+        cls,
+        source: SSAValue | Operation,
+        offsets: Mixed,
+        sizes: Mixed,
+        strides: Mixed | None = None,
+        result_type: Attribute | None = None,
+    ) -> Self:
+        """Takes values and integers. Give `result_type` to drop sizes of 1."""
+        whole, fields = SSAValue.get(source, type=TensorType), slice_fields(offsets, sizes, strides)
+        result = result_type or TensorType(
+            whole.type.element_type, fields.sizes, whole.type.encoding
+        )
+        return cls.build(
+            operands=[whole, *fields.operands], properties=fields.properties, result_types=[result]
+        )
+
+
+@amend
+class InsertSliceOp(stock.InsertSliceOp):
+    @classmethod
+    def from_mixed(
+        cls,
+        source: SSAValue | Operation,
+        dest: SSAValue | Operation,
+        offsets: Mixed,
+        sizes: Mixed,
+        strides: Mixed | None = None,
+    ) -> Self:
+        """Takes values and integers."""
+        fields = slice_fields(offsets, sizes, strides)
+        return cls.build(
+            operands=[source, dest, *fields.operands],
+            properties=fields.properties,
+            result_types=[SSAValue.get(dest).type],
+        )
 
 
 @amend

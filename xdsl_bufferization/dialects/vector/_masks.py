@@ -22,6 +22,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
+from xdsl_bufferization.compat.building import detached, outside_implicit_builder
 from xdsl_bufferization.compat.patching import amend
 from xdsl_bufferization.dialects._checks import expect, value_shape
 from xdsl_bufferization.dialects._syntax import parse_names, parse_results, print_results
@@ -79,10 +80,12 @@ class MaskOp(IRDLOperation):
     mask_region = region_def("single_block")
 
     def __init__(self, mask: SSAValue, masked: Operation, passthru: SSAValue | None = None):
+        with outside_implicit_builder():
+            ops = [detached(masked), YieldOp(*masked.results)]
         super().__init__(
             operands=(mask, passthru),
             result_types=(masked.result_types,),
-            regions=([masked, YieldOp(*masked.results)],),
+            regions=(ops,),
         )
 
     @property

@@ -1,32 +1,36 @@
 """Reads a program, runs it before and after a pipeline, and reports the costs."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from xdsl.context import Context
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
-from xdsl.ir import Operation
-from xdsl.parser import Parser
-from xdsl.passes import ModulePass, PassPipeline
-from xdsl.universe import Universe
-from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation
+from xdsl.passes import ModulePass
 
-from xdsl_bufferization import register
 from xdsl_bufferization.checker import CannotCheck, Fault, FaultKind
-from xdsl_bufferization.checker.comparison import Baseline, Guarantees
-from xdsl_bufferization.checker.machine import Limits
+from xdsl_bufferization.checker.comparison import Baseline
+from xdsl_bufferization.checker.contents import Contents, check_defined
+from xdsl_bufferization.checker.conventions import Guarantees
+from xdsl_bufferization.checker.coverage import not_reached
+from xdsl_bufferization.checker.entry import EntryFunction
+from xdsl_bufferization.checker.faults import mention
+from xdsl_bufferization.checker.formats import as_numbers
+from xdsl_bufferization.checker.machine import Limits, Machine
 from xdsl_bufferization.checker.observation import Observation
-from xdsl_bufferization.checker.values import Data, as_numbers
-from xdsl_bufferization.compat.errors import BufferizationError
-from xdsl_bufferization.compat.nesting import room_to_recurse
-from xdsl_bufferization.compat.parser import decode
-
-Pipeline = str | ModulePass | Sequence[ModulePass]
+from xdsl_bufferization.checker.ops.operands import attribute
+from xdsl_bufferization.checker.values import Data
+from xdsl_bufferization.tools.check_buffers._reading import (
+    Pipeline,
+    completed,
+    invalidity,
+    own_module,
+    passes_of,
+)
 
 _FREEING = {"bufferize", "buffer-deallocation-pipeline", "ownership-based-buffer-deallocation"}
 
@@ -58,6 +62,10 @@ class Report:
     """A NumPy array or scalar for each argument, to give the same to another implementation."""
     others: tuple["Report", ...] = ()
     """The reports on further lines of arguments."""
+    compared: int = 0
+    """How many elements of the results are defined, over all lines. Only the first report says."""
+    unreached: tuple[str, ...] = ()
+    """The public functions and frees that no line reached. Only the first report says."""
 
 
 def check_buffers(
@@ -79,31 +87,62 @@ def check_buffers(
     with seeded arguments. `context` holds dialects that no plugin gives, and `name` is what
     messages call the text. Raises `Fault` for a fault, and `CannotCheck` for a wrong call.
     """
-    text = decode(source) if isinstance(source, str) else ""
-    context = _completed(context)
-    passes = None if pipeline is None else _passes(pipeline)
-    module = _own_module(context, source if isinstance(source, ModuleOp) else text, name)
-    entry = (entry or next(iter(_headers(text, "ENTRY")), "main")).removeprefix("@")
+    text = source.removeprefix("\N{BYTE ORDER MARK}") if isinstance(source, str) else ""
+    context = completed(context)
+    passes = None if pipeline is None else passes_of(pipeline)
+    module = own_module(context, source if isinstance(source, ModuleOp) else text, name)
+    entry = entry or next(iter(_headers(text, "ENTRY")), None)
     lines = [args] if isinstance(args, str) else args or _headers(text, "ARGS") or [""]
     limits = Limits(max_steps, max_bytes, max_depth)
 
     baselines: list[Baseline] = []
     for line in lines:
         with _noting("" if passes is None else "before the pipeline", line):
-            baselines.append(Baseline(module, entry, line, seed, limits))
+            baselines.append(
+                Baseline(module, entry and entry.removeprefix("@"), line, seed, limits)
+            )
             if passes is None:
                 baselines[-1].check_alone()
-    if passes is not None:
-        _apply(context, passes, module)
-    runs: list[tuple[str, Run, Run, int, tuple[Any, ...]]] = []
+    unreached = _unreached(module, [baseline.seen.machine for baseline in baselines])
+    guarantees = None if passes is None else _apply(context, passes, module, baselines[0].entry)
+
+    reports: list[Report] = []
+    machines: list[Machine] = []
     for line, baseline in zip(lines, baselines, strict=True):
-        before = after = _run(baseline, baseline.seen)
-        if passes is not None:
+        seen = baseline.seen
+        before = after = _run(seen, seen.calls[0].result_contents)
+        if guarantees is not None:
             with _noting("after the pipeline", line):
-                after = _run(baseline, baseline.compare(module, _guarantees(passes)))
+                seen, results = baseline.compare(module, guarantees)
+            after = _run(seen, results)
+        machines.append(seen.machine)
         inputs = tuple(map(_numbers, baseline.inputs[0], baseline.entry.inputs))
-        runs.append((line, before, after, baseline.undefined_elements, inputs))
-    return Report(*runs[0], tuple(Report(*run) for run in runs[1:]))
+        reports.append(Report(line, before, after, baseline.undefined_elements, inputs))
+    outputs = [(baseline, found) for baseline in baselines for found in baseline.outputs()]
+    compared = sum(int(np.count_nonzero(found.is_comparable)) for _, found in outputs)
+    if passes is not None and not compared:
+        _refuse_undefined(outputs)
+    if passes is not None:
+        unreached = tuple(dict.fromkeys([*unreached, *_unreached(module, machines)]))
+    return replace(reports[0], others=tuple(reports[1:]), compared=compared, unreached=unreached)
+
+
+def _refuse_undefined(outputs: Sequence[tuple[Baseline, Contents]]) -> None:
+    """Any pipeline keeps results that are all undefined, so that says nothing."""
+    for baseline, found in outputs:
+        try:
+            check_defined(baseline.seen.memory, "a result", found)
+        except Fault as cause:
+            problem = "no element of the results is defined, even before the pipeline"
+            raise Fault(FaultKind.NOTHING_COMPARED, problem, *cause.notes) from None
+
+
+def _unreached(module: ModuleOp, machines: Sequence[Machine]) -> tuple[str, ...]:
+    def with_buffer(op: Operation) -> str:
+        name = op.operands[0].name_hint if op.operands else None
+        return f"{mention(op)}, which frees %{name}" if name else mention(op)
+
+    return tuple(map(with_buffer, not_reached(module, machines)))
 
 
 def _headers(text: str, key: str) -> list[str]:
@@ -115,93 +154,45 @@ def _noting(when: str, args: str) -> Generator[None]:
     try:
         yield
     except Fault as fault:
-        if note := " ".join(filter(None, [when, args and f"with the arguments {args}"])):
+        note = f"{when} with the arguments {args}".strip() if args else when
+        if note:
             fault.notes.append(f"found {note}")
         raise
 
 
-def _numbers(value: Any, type_: Any) -> Any:
-    if not isinstance(value, Data):
-        return None
-    return as_numbers(value, type_)[()]
+def _numbers(data: Data, type_: Attribute) -> Any:
+    return as_numbers(data, type_)[()]
 
 
-def _run(baseline: Baseline, seen: Observation) -> Run:
-    results = map(_numbers, seen.calls[0].results, baseline.entry.outputs)
-    return Run(seen.allocs, seen.copied, seen.peak, tuple(results))
+def _run(seen: Observation, results: Sequence[Contents | None]) -> Run:
+    numbers = [None if found is None else _numbers(found.data, found.type) for found in results]
+    return Run(seen.allocs, seen.copied, seen.peak, tuple(numbers))
 
 
-@cache
-def _installed() -> Universe:
-    return Universe.get_multiverse()
-
-
-def _completed(context: Context | None) -> Context:
-    context = context or Context(allow_unregistered=True)
-    known = set(context.registered_dialect_names)
-    for name, factory in _installed().all_dialects.items():
-        if name not in known:
-            context.register_dialect(name, factory)
-    register(context)
-    return context
-
-
-class _LocatingParser(Parser):
-    """Gives an op with no location its place in the text, for messages to point at."""
-
-    def __init__(self, context: Context, text: str, name: str) -> None:
-        super().__init__(context, text, name)
-        self._file = StringAttr(name)
-        self._line_starts = [0, *[match.end() for match in re.finditer("\n", text)]]
-
-    def parse_operation(self) -> Operation:
-        start = self.pos
-        op = super().parse_operation()
-        if type(op.location) is UnknownLoc:
-            line = bisect_right(self._line_starts, start)
-            column = start - self._line_starts[line - 1] + 1
-            op.location = FileLineColLoc(self._file, IntAttr(line), IntAttr(column))
-        return op
-
-
-def _own_module(context: Context, source: str | ModuleOp, name: str) -> ModuleOp:
-    try:
-        with room_to_recurse():
-            if isinstance(source, str):
-                module = _LocatingParser(context, source, name).parse_module()
-            else:
-                module = source.clone()
-            module.verify()
-    except (ParseError, DiagnosticException) as error:
-        raise CannotCheck(f"{name} is not valid IR: {error}") from error
-    except RecursionError:
-        raise CannotCheck(f"{name} is nested too deep to read") from None
-    return module
-
-
-def _passes(pipeline: Pipeline) -> Sequence[ModulePass]:
-    if not isinstance(pipeline, str):
-        return [pipeline] if isinstance(pipeline, ModulePass) else pipeline
-    try:
-        return PassPipeline.parse_spec(_installed().all_passes, pipeline).passes
-    except (ValueError, ArgSpecParseError, BufferizationError) as error:
-        raise CannotCheck(str(error).removeprefix("error: ")) from None
-
-
-def _guarantees(passes: Sequence[ModulePass]) -> Guarantees:
-    whole = [pass_ for pass_ in passes if pass_.name == "bufferize"]
-    return Guarantees(
-        frees=any(pass_.name in _FREEING for pass_ in passes),
-        distinct_results=bool(whole),
-        keeps_inputs=any(getattr(pass_, "keep_inputs", False) for pass_ in whole[:1]),
-    )
-
-
-def _apply(context: Context, passes: Sequence[ModulePass], module: ModuleOp) -> None:
+def _apply(
+    context: Context, passes: Sequence[ModulePass], module: ModuleOp, entry: EntryFunction
+) -> Guarantees:
+    """Runs the passes, and gives what they promise together."""
+    name = None if entry.function is None else attribute(entry.function, "sym_name").data
+    guarantees = Guarantees()
     for pass_ in passes:
+        if pass_.name in _FREEING:
+            guarantees = replace(guarantees, frees=True)
+        if pass_.name == "bufferize":
+            guarantees = replace(guarantees, distinct_results=True)
+            # The pass that turns the arguments into buffers decides who may write them.
+            if _takes_tensors(module, name):
+                keeps, donates = (getattr(pass_, key, False) for key in ("keep_inputs", "donate"))
+                guarantees = replace(guarantees, keeps_inputs=keeps, donates=donates)
         pass_.apply(context, module)
-        try:
-            with room_to_recurse():
-                module.verify()
-        except DiagnosticException as error:
-            raise Fault(FaultKind.INVALID_IR, f"after {pass_.name}: {error}") from error
+        if problem := invalidity(module):
+            raise Fault(FaultKind.INVALID_IR, f"after {pass_.name}, {problem}")
+    return guarantees
+
+
+def _takes_tensors(module: ModuleOp, name: str | None) -> bool:
+    try:
+        entry = EntryFunction.find(module, name)
+    except CannotCheck:
+        return False  # the comparison reports that it is gone
+    return entry.is_public and any(map(entry.is_tensor, range(len(entry.inputs))))

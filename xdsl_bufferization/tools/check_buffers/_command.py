@@ -10,7 +10,10 @@ from xdsl.utils.exceptions import DiagnosticException
 from xdsl_bufferization.checker import CannotCheck, Fault
 from xdsl_bufferization.checker.machine import Limits
 from xdsl_bufferization.compat.parser import decode
+from xdsl_bufferization.compat.reading import input_message
 from xdsl_bufferization.tools.check_buffers._check import Report, check_buffers
+
+_MOST_LISTED = 20
 
 
 def _positive(text: str) -> int:
@@ -29,7 +32,7 @@ def _command_line() -> argparse.ArgumentParser:
     add("file", metavar="FILE", help="a program in MLIR syntax, or - for standard input")
     add("-p", "--passes", dest="pipeline", help="the pipeline to check, as for xdsl-opt -p")
     add("--entry", metavar="NAME", help="the function to call (default: main)")
-    add("--args", action="append", help="such as '3, true, 4x8, _'; repeat it for more runs")
+    add("--args", action="append", help="such as '3, true, 4x8, _, =3'; repeat it for more runs")
     add("--seed", type=int, default=0, help="chooses the elements of the arguments")
     for limit, what in (("steps", "ops run"), ("bytes", "memory"), ("depth", "nested calls")):
         text = f"the limit on {what} (default: %(default)s)"
@@ -45,6 +48,13 @@ def _joined_args(words: Sequence[str]) -> list[str]:
     return [f"--args={next(rest, '')}" if word == "--args" else word for word in rest]
 
 
+def _read(path: str, name: str) -> str:
+    try:
+        return decode(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
+    except UnicodeDecodeError as error:
+        raise CannotCheck(str(input_message(error, name)).removeprefix("error: ")) from None
+
+
 def _print(report: Report, has_pipeline: bool) -> None:
     for one in (report, *report.others):
         if one.args:
@@ -54,21 +64,32 @@ def _print(report: Report, has_pipeline: bool) -> None:
             print(f"{side + ':':7} allocs={run.allocs} copied={run.copied} peak={run.peak}")
         if one.undefined:
             print(f"warning: {one.undefined} uninitialized elements were not compared")
-    print("ok: no faults, and the same results" if has_pipeline else "ok: no faults")
+    for place in report.unreached[:_MOST_LISTED]:
+        print(f"not reached: {place}")
+    if len(report.unreached) > _MOST_LISTED:
+        print(f"not reached: {len(report.unreached) - _MOST_LISTED} more")
+    verdict = "ok: no faults"
+    if has_pipeline:
+        verdict += ", and the same results" if report.compared else ", and no results to compare"
+    print(f"{verdict}, in the code that was reached" if report.unreached else verdict)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and gives its exit status."""
     options = vars(_command_line().parse_args(_joined_args(sys.argv[1:] if argv is None else argv)))
     path = options.pop("file")
+    name = "<stdin>" if path == "-" else path
     try:
-        text = decode(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
-        report = check_buffers(text, name="<stdin>" if path == "-" else path, **options)
+        report = check_buffers(_read(path, name), name=name, **options)
     except (OSError, CannotCheck) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except (Fault, DiagnosticException) as error:
         print(f"error: {str(error).removeprefix('error: ')}", file=sys.stderr)
         return 1
+    except Exception as error:
+        # Such as a pass that crashes. `check_buffers` gives the traceback.
+        print(f"error: cannot check {name}: {type(error).__name__}: {error}", file=sys.stderr)
+        return 2
     _print(report, options["pipeline"] is not None)
     return 0

@@ -1,0 +1,19 @@
+// Either of two buffers may hold the last state. Only the result is allocated.
+// PASSES: bufferize{arena=true arena-mode=arg}
+// ARGS: _, _, 3
+// ARGS: _, _, 9
+// AT-MOST: allocs=1 copied=256 peak=768
+func.func @main(%w: tensor<8x8xf32>, %g: tensor<8x8xf32>, %k: index) -> tensor<8x8xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %r = scf.for %i = %c0 to %k step %c1 iter_args(%s = %w) -> tensor<8x8xf32> {
+    %zz = arith.constant dense<0.0> : tensor<8x8xf32>
+    %n = linalg.matmul ins(%s, %g : tensor<8x8xf32>, tensor<8x8xf32>) outs(%zz : tensor<8x8xf32>) -> tensor<8x8xf32>
+    %m = arith.remui %i, %c2 : index
+    %c = arith.cmpi eq, %m, %c0 : index
+    %o = arith.select %c, %n, %s : tensor<8x8xf32>
+    scf.yield %o : tensor<8x8xf32>
+  }
+  return %r : tensor<8x8xf32>
+}

@@ -1,0 +1,1 @@
+"""Errors, ways through the tree of ops, and the nesting limit."""

@@ -1,0 +1,1 @@
+"""The algorithms behind the passes. Each plans, then rewrites, and none imports another."""

@@ -1,1 +1,0 @@
-"""Writes into the IR what `analysis.ownership` has planned. Its passes lie beside it."""
