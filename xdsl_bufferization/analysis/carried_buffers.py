@@ -10,7 +10,7 @@ K values that the choice compares with. So one of K + 1 buffers is free. Coalesc
 with no comparison where it can count their ages; this serves the loops that it leaves.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, cast
 
@@ -167,8 +167,10 @@ class CarriedAllocations:
 
     def _plan(self, span: _Span, buffers: list[SSAValue]) -> BufferSet | None:
         loop, group = span.loop, self._aliases.group(buffers[0])
-        initial = self._initial_buffers(span, buffers)
-        if (roots := self._downstream([*buffers, *initial], span)) is None:
+        if (roots := self._downstream(buffers, span)) is None:
+            return None
+        initial = self._initial_buffers(span, buffers, roots)
+        if initial and (roots := self._downstream([*buffers, *initial], span)) is None:
             return None
         holders = {buffer: self._holders(buffer, roots) for buffer in buffers}
         size = 1 + max(map(len, holders.values()))
@@ -181,13 +183,15 @@ class CarriedAllocations:
             return None
         return BufferSet(loop, size, holders, initial, guards, frees)
 
-    def _initial_buffers(self, span: _Span, buffers: list[SSAValue]) -> list[SSAValue]:
+    def _initial_buffers(
+        self, span: _Span, buffers: list[SSAValue], downstream: Iterable[SSAValue]
+    ) -> list[SSAValue]:
         """Allocations like `buffers` that are used no more once they have entered the loop."""
         order, flow, loop = self._order, self._aliases.flow, span.loop
         start = first_op_of(loop)
         entering = [
             flow.root(edge.value)
-            for root in self._downstream(buffers, span) or ()
+            for root in downstream
             for edge in flow.arriving.get(root, ())
             if order.position[edge.op] <= loop.start
         ]

@@ -28,7 +28,7 @@ from xdsl.traits import (
 from xdsl.utils.hints import isa
 
 from xdsl_bufferization.compat.memref_types import memory_space_of
-from xdsl_bufferization.dialects._checks import ANY_MEMREF
+from xdsl_bufferization.dialects._checks import AnyMemRef
 from xdsl_bufferization.ir.tree import ancestors
 
 # A pair whose uses span more ops than this stays, so that many pairs take linear time.
@@ -95,9 +95,11 @@ class _BoundaryPair:
         if self._to_tensor.writable is not None and not self._to_tensor.tensor.has_one_use():
             return False
         views = _views_of(self._to_buffer.memref)
+        if len(views) > _MOST_OPS:
+            return False
         ends = [self._end_of_use(use.operation, use.index) for view in views for use in view.uses]
         pending = {end for end in ends if end is not None}
-        if None in ends or len(views) > _MOST_OPS:
+        if None in ends:
             return False
         for op, is_end_of in islice(_ops_after(self._to_tensor), _MOST_OPS):
             if self._may_change_either(op, views):
@@ -200,4 +202,4 @@ def _has_effect(op: Operation, *kinds: MemoryEffectKind) -> bool:
 
 
 def _is_buffer(value: SSAValue) -> bool:
-    return ANY_MEMREF.verifies(value.type)
+    return isinstance(value.type, AnyMemRef)

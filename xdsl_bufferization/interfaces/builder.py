@@ -161,19 +161,18 @@ class BufferBuilder:
 
     def subview(self, buffer: SSAValue, part: Slice, shape: Numbers) -> SSAValue:
         """The view of `part`, with sizes of 1 dropped as `shape` drops them."""
+        source, kept = BufferType.of(buffer.type), part.kept_dimensions(shape)
         sizes = list(part.sizes)
-        for dimension, size in zip(part.kept_dimensions(shape), shape, strict=True):
+        for dimension, size in zip(kept, shape, strict=True):
             # The verifier wants a size to be static exactly where the type's is.
             sizes[dimension] = self.index(sizes[dimension]) if size is None else size
         # An empty part may start at the very end, which the verifier takes only from a value.
         starts = list(part.offsets)
-        for dimension, extent in enumerate(BufferType.of(buffer.type).shape):
+        for dimension, extent in enumerate(source.shape):
             if extent and starts[dimension] == extent:
                 starts[dimension] = self.index(extent)
         part = part._replace(offsets=tuple(starts))
-        source = BufferType.of(buffer.type)
         wanted = part.view_type(source, shape)
-        kept = part.kept_dimensions(shape)
         part = part._replace(sizes=tuple(sizes))
         full = part.view_type(source, static(sizes))
         if _verifier_finds(wanted, full):

@@ -5,7 +5,7 @@ from typing import Any
 from xdsl.ir import Operation
 
 from xdsl_bufferization.dialects import affine, vector
-from xdsl_bufferization.dialects._checks import ANY_TENSOR, require, value_shape
+from xdsl_bufferization.dialects._checks import AnyTensor, require, value_shape
 from xdsl_bufferization.dialects.validation._table import rule
 
 
@@ -31,6 +31,6 @@ def _masked_store(op: vector.MaskedStoreOp) -> None:
 def _transfer_write(op: Operation) -> None:
     target = op.operands[1].type
     require(
-        op.result_types == ((target,) if ANY_TENSOR.verifies(target) else ()),
+        op.result_types == ((target,) if isinstance(target, AnyTensor) else ()),
         "a tensor gives a result of its type, and a buffer gives none",
     )

@@ -2,10 +2,11 @@
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType
 from xdsl.ir import Operation
+from xdsl.utils.hints import isa
 
 from xdsl_bufferization.dialects import arith, bufferization, tensor
 from xdsl_bufferization.dialects._checks import (
-    ANY_TENSOR,
+    AnyTensor,
     check_indices,
     check_same_elements,
     element_count,
@@ -29,7 +30,7 @@ def _cast(op: tensor.CastOp) -> None:
 def _element_cast(op: Operation) -> None:
     """The other casts of arith check this in their own `verify_`."""
     source, result = op.operands[0].type, op.results[0].type
-    if any(ANY_TENSOR.verifies(type_) for type_ in (source, result)):
+    if any(isinstance(type_, AnyTensor) for type_ in (source, result)):
         is_same = source.name == result.name and shape_of(source) == shape_of(result)
         require(is_same, "the result must have the shape of the operand")
 
@@ -84,7 +85,7 @@ def _pad(op: tensor.PadOp) -> None:
 
 @rule(bufferization.MaterializeInDestinationOp)
 def _materialize(op: bufferization.MaterializeInDestinationOp) -> None:
-    if ANY_TENSOR.verifies(op.dest.type):
+    if isa(op.dest.type, AnyTensor):
         require(op.result_types == (op.dest.type,), "expected a result of the destination's type")
         require(
             op.writable is None and op.restrict is None,

@@ -56,9 +56,10 @@ def shrink(
             break
         tensors = _simplify(function, tensors, means, goal, rewriter, remarks)
         plans, _ = choose_strips(tensors, goal) if means.strips else ([], 0)
-        remarks += map(_describe_loop, plans)
-        build_loops(plans, rewriter)
-        tensors = FunctionTensors(function)
+        if plans:
+            remarks += map(_describe_loop, plans)
+            build_loops(plans, rewriter)
+            tensors = FunctionTensors(function)
         if tensors.peak > peak * (1 - _LEAST_GAIN):
             break
     if explain and tensors.blocks:
