@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import cast
 
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.traits import IsolatedFromAbove, is_side_effect_free
+from xdsl.traits import is_side_effect_free
 
 from xdsl_bufferization.analysis.extents import dimension_asked_by
 from xdsl_bufferization.analysis.order import ProgramOrder
@@ -19,6 +19,7 @@ from xdsl_bufferization.interfaces.data import AllocationModel, GlobalModel, Vie
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.ir.control_flow import successors
 from xdsl_bufferization.ir.raw import operands_of
+from xdsl_bufferization.ir.tree import is_isolated
 from xdsl_bufferization.models.lookup import model_of
 
 _NEVER_FAIL = frozenset[type](
@@ -95,8 +96,7 @@ class CodeMotion:
                 return True
             op = cast(Operation, home.parent)
             if type(op) not in self._isolated:
-                isolated = op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
-                self._isolated[type(op)] = isolated
+                self._isolated[type(op)] = is_isolated(op)
             if self._isolated[type(op)]:
                 break
         return False

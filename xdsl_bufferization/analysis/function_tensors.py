@@ -13,11 +13,13 @@ from xdsl_bufferization.analysis.calling_convention import (
     mark_that_gives_up,
 )
 from xdsl_bufferization.analysis.live_tensors import LiveTensors, Storage, Surroundings, TensorUses
+from xdsl_bufferization.analysis.order import Repetition, repetition
 from xdsl_bufferization.analysis.scopes import SCOPES, is_public
 from xdsl_bufferization.analysis.tensor_steps import MOST_USES, Step, step_of
-from xdsl_bufferization.interfaces.control import LoopModel, RegionModel
+from xdsl_bufferization.interfaces.control import LoopModel
 from xdsl_bufferization.interfaces.types import is_tensor
 from xdsl_bufferization.ir.raw import operands_of, ops_of
+from xdsl_bufferization.ir.tree import block_of
 from xdsl_bufferization.models.lookup import model_of
 
 _MOST_HOMES = 8
@@ -60,11 +62,6 @@ def _blocks_of(op: Operation) -> list[Block]:
     return [block for region in op.regions for block in region.blocks]
 
 
-def _block_of(value: SSAValue) -> Block | None:
-    owner = value.owner
-    return owner if isinstance(owner, Block) else owner.parent
-
-
 def _rows_of(owners: Sequence[Operation]) -> tuple[dict[Block, list[Step]], set[SSAValue]]:
     """The steps of each block, inner blocks first, and the values that a sibling block uses."""
     rows: dict[Block, list[Step]] = {}
@@ -77,10 +74,10 @@ def _rows_of(owners: Sequence[Operation]) -> tuple[dict[Block, list[Step]], set[
             for block, steps in own.items()
             for step in steps
             for value in step.uses
-            if _block_of(value) is not block
+            if block_of(value) is not block
         )
-        crossing.update(value for value in foreign if _block_of(value) in own)
-        captured = [value for value in foreign if _block_of(value) not in own]
+        crossing.update(value for value in foreign if block_of(value) in own)
+        captured = [value for value in foreign if block_of(value) not in own]
         pure = all(step.pure for steps in own.values() for step in steps)
         inner[owner] = step_of(owner, captured, pure)
         rows |= own
@@ -120,8 +117,7 @@ def _surroundings(
 
 
 def _is_branch(op: Operation) -> bool:
-    model = model_of(op) if op.regions else None
-    return isinstance(model, RegionModel) and not isinstance(model, LoopModel)
+    return bool(op.regions) and repetition(op, model_of(op)) is Repetition.ONCE
 
 
 def _function_entered_by(block: Block) -> Operation | None:

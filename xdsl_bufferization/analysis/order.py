@@ -185,7 +185,7 @@ class ProgramOrder:
 
     def outermost_loop(self, op: Operation, after: int) -> Loop | None:
         """The outermost loop around `op` that does not hold the position `after`."""
-        found, loop = None, self.loop_of[cast(Block, op.parent)]
+        found, loop = None, self.loop_around(op)
         while loop is not None and loop.start >= after:
             found, loop = loop, loop.parent
         return found
@@ -258,8 +258,7 @@ class ProgramOrder:
 
     def is_available(self, value: SSAValue, op: Operation) -> bool:
         """Whether an op right before `op` may use `value`."""
-        owner = value.owner
-        home = owner if isinstance(owner, Block) else cast(Block, owner.parent)
+        home = block_of(value)
         block = op.parent
         while block is not None and block.parent is not home.parent:
             block = block.parent_block()
@@ -284,8 +283,8 @@ class ProgramOrder:
         block = second.parent
         while block is not None and block.parent not in holders:
             if (owner := block.parent_op()) in owners:
-                model = model_of(cast(Operation, owner))
-                return isinstance(model, RegionModel) and not isinstance(model, LoopModel)
+                branch = cast(Operation, owner)
+                return repetition(branch, model_of(branch)) is Repetition.ONCE
             block = block.parent_block()
         return block is not None and not self._may_reach(holders[block.parent], block)
 

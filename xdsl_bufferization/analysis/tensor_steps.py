@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue, Use
 from xdsl_bufferization.analysis.scopes import SCOPES
 from xdsl_bufferization.analysis.sizes import element_bytes, round_up
 from xdsl_bufferization.dialects import tensor
+from xdsl_bufferization.dialects.layouts import groups_of
 from xdsl_bufferization.interfaces.control import CallModel, ControlModel, LoopModel
 from xdsl_bufferization.interfaces.data import (
     DestinationModel,
@@ -139,7 +140,7 @@ def _joins_across_gaps(op: Operation) -> bool:
         return False
     groups = [list(range(len(part)))]
     if isinstance(op, tensor.CollapseShapeOp):
-        groups = [[number.value.data for number in group] for group in op.reassociation]
+        groups = groups_of(op)
     moving = (list(dropwhile(lambda dimension: part[dimension] == 1, group)) for group in groups)
     return any(part[dimension] != whole[dimension] for group in moving for dimension in group[1:])
 

@@ -8,11 +8,11 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from xdsl_bufferization.checker.destinations import materialized_values
-from xdsl_bufferization.checker.faults import CannotCheck, printable
+from xdsl_bufferization.checker.faults import CannotCheck
 from xdsl_bufferization.checker.layouts import TENSOR_TYPES
 from xdsl_bufferization.checker.machine import HANDLERS, is_module, script_of
 from xdsl_bufferization.checker.ops.operands import argument_attributes, attribute
-from xdsl_bufferization.ir.errors import op_name
+from xdsl_bufferization.ir.errors import op_name, printable
 
 _DONATION_MARKS = ("tf.aliasing_output", "iree.abi.output")
 ARENA_SIZE = "bufferize.arena_size"

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from xdsl.ir import Operation
 
-from xdsl_bufferization.ir.errors import describe, source_position
+from xdsl_bufferization.ir.errors import describe, printable, source_position
 
 
 class FaultKind(StrEnum):
@@ -57,11 +57,6 @@ def mention(op: Operation) -> str:
     if not source_position(op) and (place := _nearest_position(op)):
         text += f" (near {place})"
     return printable(text)
-
-
-def printable(text: str) -> str:
-    """Names and messages from the program must not steer the terminal, or start a line."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _nearest_position(op: Operation) -> str:

@@ -5,6 +5,7 @@ xDSL's exceptions keep their classes and their words. They only learn where they
 
 from typing import Any, NamedTuple
 
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr, UnknownLoc
 from xdsl.ir import Operation
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import DiagnosticException, ParseError
@@ -82,6 +83,15 @@ def place_in_text(op: Operation) -> TextPlace | None:
     while scope is not None and "_place_in_text" not in vars(scope):
         scope = scope.parent_op()
     return None if scope is None else vars(scope)["_place_in_text"]
+
+
+def locate_ops(module: Operation, name: str, first_line: int = 1) -> None:
+    """Gives each op with no location its place, which passes hand on, for messages to point at."""
+    file = StringAttr(name)
+    for op in module.walk():
+        if isinstance(op.location, UnknownLoc) and (place := place_in_text(op)) is not None:
+            line = IntAttr(place.line + first_line - 1)
+            op.location = FileLineColLoc(file, line, IntAttr(place.column))
 
 
 def invalid_op(error: BaseException) -> Operation | None:

@@ -4,15 +4,18 @@
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
+    ArrayAttr,
+    IntegerAttr,
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
 )
+from xdsl.ir import Operation
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -40,14 +43,24 @@ def numbers(entries: Sequence[int]) -> list[Number]:
     return [None if entry == DYNAMIC_INDEX else entry for entry in entries]
 
 
-def _times(a: Number, b: Number) -> Number:
-    if 0 in (a, b):
+def times(a: Number, b: Number) -> Number:
+    if a == 0 or b == 0:
         return 0
     return None if a is None or b is None else a * b
 
 
-def _plus(a: Number, b: Number) -> Number:
+def plus(a: Number, b: Number) -> Number:
     return None if a is None or b is None else a + b
+
+
+def dense_strides(shape: Sequence[Number]) -> tuple[Number, ...]:
+    """The strides of a row-major buffer. As in MLIR, a size of 0 makes those before it dynamic."""
+    strides: list[Number] = []
+    stride: Number = 1
+    for size in reversed(shape):
+        strides.append(stride)
+        stride = stride * size if stride and size else None
+    return tuple(reversed(strides))
 
 
 def is_foreign(type: MemRefType) -> bool:
@@ -65,17 +78,9 @@ def strided_layout(type: MemRefType) -> StridedLayout | None:
     if isinstance(layout, AffineMapAttr):
         fits = layout.data.num_dims == type.get_num_dims()
         return _linear_layout(layout.data) if fits else None
-    return _dense_layout(type.get_shape()) if isinstance(layout, NoneAttr) else None
-
-
-def _dense_layout(shape: Sequence[int]) -> StridedLayout:
-    strides: list[Number] = []
-    stride = 1
-    for size in reversed(shape):
-        strides.append(stride)
-        # MLIR treats a size of 0 like a dynamic one.
-        stride = _times(stride, size if size > 0 else None)
-    return StridedLayout(tuple(reversed(strides)), 0)
+    if isinstance(layout, NoneAttr):
+        return StridedLayout(dense_strides(numbers(type.get_shape())), 0)
+    return None
 
 
 def _linear_layout(layout: AffineMap) -> StridedLayout | None:
@@ -88,16 +93,16 @@ def _linear_layout(layout: AffineMap) -> StridedLayout | None:
     while terms:
         match terms.pop():
             case AffineDimExpr(position), factor:
-                strides[position] = _plus(strides[position], factor)
+                strides[position] = plus(strides[position], factor)
             case AffineBinaryOpExpr(AffineBinaryOpKind.Add, lhs, rhs), factor:
                 terms += [(lhs, factor), (rhs, factor)]
             case AffineBinaryOpExpr(AffineBinaryOpKind.Mul, lhs, rhs), factor:
                 term, scale = (rhs, lhs) if rhs.used_dims() else (lhs, rhs)
-                terms.append((term, _times(factor, _constant(scale))))
+                terms.append((term, times(factor, _constant(scale))))
             case AffineBinaryOpExpr(), _:
                 return None
             case term, factor:
-                offset = _plus(offset, _times(factor, _constant(term)))
+                offset = plus(offset, times(factor, _constant(term)))
     return StridedLayout(tuple(strides), offset)
 
 
@@ -111,8 +116,14 @@ def subview_layout(
     """The layout of a `memref.subview` that drops no dimension."""
     offset = source.offset
     for start, stride in zip(offsets, source.strides, strict=True):
-        offset = _plus(offset, _times(start, stride))
-    return StridedLayout(tuple(map(_times, source.strides, steps)), offset)
+        offset = plus(offset, times(start, stride))
+    return StridedLayout(tuple(map(times, source.strides, steps)), offset)
+
+
+def groups_of(reshape: Operation) -> list[list[int]]:
+    """The dimensions that an `expand_shape` or a `collapse_shape` makes of one, or into one."""
+    groups = cast(ArrayAttr[ArrayAttr[IntegerAttr]], reshape.properties["reassociation"])
+    return [[dimension.value.data for dimension in group] for group in groups]
 
 
 def expanded_layout(
@@ -123,7 +134,7 @@ def expanded_layout(
     for group, stride in zip(groups, source.strides, strict=True):
         for dim in reversed(group):
             strides[dim] = stride
-            stride = _times(stride, shape[dim])
+            stride = times(stride, shape[dim])
     return StridedLayout(tuple(strides), source.offset)
 
 
@@ -138,7 +149,7 @@ def collapsed_layout(
         stride = source.strides[last] if shape[last] is not None or last == group[0] else None
         strides.append(stride)
         for dim in reversed(group[1:]):
-            stride = _times(stride, shape[dim])
+            stride = times(stride, shape[dim])
             outer = source.strides[dim - 1]
             if shape[dim - 1] != 1 and None not in (stride, outer) and stride != outer:
                 return None

@@ -6,7 +6,8 @@ from typing import NamedTuple, cast
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from xdsl_bufferization.interfaces.types import BufferType, Numbers, plus, times
+from xdsl_bufferization.dialects.layouts import plus, times
+from xdsl_bufferization.interfaces.types import BufferType, Numbers
 from xdsl_bufferization.ir.raw import operands_of
 
 Index = int | SSAValue

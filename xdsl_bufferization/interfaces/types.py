@@ -27,6 +27,7 @@ from xdsl.ir.affine import (
 )
 
 from xdsl_bufferization.compat.memref_types import has_identity_layout, memory_space_of
+from xdsl_bufferization.dialects.layouts import dense_strides, plus, times
 
 Numbers = tuple[int | None, ...]
 
@@ -46,31 +47,11 @@ def is_buffer(value: SSAValue) -> bool:
     return type(value.type) in BUFFER_TYPES
 
 
-def times(a: int | None, b: int | None) -> int | None:
-    if a == 0 or b == 0:
-        return 0
-    return None if a is None or b is None else a * b
-
-
-def plus(a: int | None, b: int | None) -> int | None:
-    return None if a is None or b is None else a + b
-
-
 def product(numbers: Sequence[int | None]) -> int | None:
     result: int | None = 1
     for number in numbers:
         result = times(result, number)
     return result
-
-
-def dense_strides(shape: Numbers) -> Numbers:
-    """The strides of a row-major buffer. As in MLIR, a size of 0 makes those before it dynamic."""
-    strides: list[int | None] = []
-    stride: int | None = 1
-    for size in reversed(shape):
-        strides.append(stride)
-        stride = stride * size if stride and size else None
-    return tuple(reversed(strides))
 
 
 class BufferType(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import IsolatedFromAbove
 
 
 def block_of(node: SSAValue | Operation) -> Block:
@@ -17,6 +18,11 @@ def ancestors(op: Operation) -> Iterator[Operation]:
     while (parent := op.parent_op()) is not None:
         yield parent
         op = parent
+
+
+def is_isolated(op: Operation) -> bool:
+    """Whether its regions are known to use no value from outside."""
+    return op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
 
 
 def last_op_in(op: Operation) -> Operation:

@@ -4,7 +4,12 @@ from collections.abc import Iterable
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_bufferization.interfaces.data import AllocationModel, Model, NewTensorModel
+from xdsl_bufferization.interfaces.data import (
+    AllocationModel,
+    DestinationModel,
+    Model,
+    NewTensorModel,
+)
 from xdsl_bufferization.interfaces.registry import RESOLVED, STOCK_MODELS, USER_MODELS, ModelChooser
 from xdsl_bufferization.ir.errors import op_name
 from xdsl_bufferization.models import stock  # noqa: F401  # pyright: ignore[reportUnusedImport]
@@ -46,3 +51,9 @@ def is_placeholder(tensor: SSAValue) -> bool:
         return False
     model = model_of(tensor.op)
     return isinstance(model, NewTensorModel) and model.is_placeholder(tensor.op)
+
+
+def fill_value(op: Operation) -> SSAValue | None:
+    """The scalar of an op that only fills its destination."""
+    model = model_of(op)
+    return model.fill_value(op) if isinstance(model, DestinationModel) else None

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import cast
 
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, IntegerAttr
+from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from xdsl_bufferization.dialects import memref, tensor
+from xdsl_bufferization.dialects.layouts import StridedLayout, expanded_layout, groups_of, times
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.data import ViewModel
 from xdsl_bufferization.interfaces.extents import (
@@ -20,15 +21,10 @@ from xdsl_bufferization.interfaces.extents import (
 )
 from xdsl_bufferization.interfaces.registry import register_stock
 from xdsl_bufferization.interfaces.slices import Slice
-from xdsl_bufferization.interfaces.types import BufferType, is_tensor, times
+from xdsl_bufferization.interfaces.types import BufferType, is_tensor
 from xdsl_bufferization.ir.raw import operands_of
 
 _WIDEST_ELEMENT = 64
-
-
-def _groups(op: Operation) -> list[list[int]]:
-    groups = cast(ArrayAttr[ArrayAttr[IntegerAttr]], op.properties["reassociation"])
-    return [[index.value.data for index in group.data] for group in groups.data]
 
 
 class SliceModel(ViewModel):
@@ -84,7 +80,7 @@ class CollapseModel(ReshapeModel):
         if source.is_opaque:
             return None
         shape, strides = source.shape, list[int | None]()
-        for group in _groups(op):
+        for group in groups_of(op):
             moving = [dimension for dimension in group if shape[dimension] != 1] or group[:1]
             for outer, inner in pairwise(moving):
                 expected = times(source.strides[inner], shape[inner])
@@ -97,7 +93,7 @@ class CollapseModel(ReshapeModel):
         return source._replace(shape=shape).with_strides(strides, source.offset)
 
     def result_sizes(self, op: Operation, index: int) -> Sequence[Extent] | None:
-        groups = [[Dimension(op.operands[0], axis) for axis in group] for group in _groups(op)]
+        groups = [[Dimension(op.operands[0], axis) for axis in group] for group in groups_of(op)]
         return [group[0] if len(group) == 1 else Product(tuple(group)) for group in groups]
 
 
@@ -108,12 +104,8 @@ class ExpandModel(ReshapeModel):
         if source.is_opaque:
             return None
         shape = BufferType.of(op.results[0].type).shape
-        strides: list[int | None] = [1] * len(shape)
-        for group, stride in zip(_groups(op), source.strides, strict=True):
-            for dimension in reversed(group):
-                strides[dimension] = stride
-                stride = times(stride, shape[dimension])
-        return source._replace(shape=shape).with_strides(strides, source.offset)
+        layout = expanded_layout(StridedLayout(source.strides, source.offset), groups_of(op), shape)
+        return source._replace(shape=shape).with_strides(layout.strides, layout.offset)
 
     def result_sizes(self, op: Operation, index: int) -> Sequence[Extent] | None:
         return extents_from(op.results[0], operands_of(op)[1:])

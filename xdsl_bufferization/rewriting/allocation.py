@@ -37,6 +37,18 @@ def allocate_for(builder: BufferBuilder, type_: Attribute, sizes: Sequence[Index
     return Allocated(buffer, buffer)
 
 
+def reinterpret_dense(
+    builder: BufferBuilder, buffer: SSAValue, type_: BufferType, dynamic_sizes: Sequence[SSAValue]
+) -> SSAValue:
+    """The start of the allocation of `buffer`, seen as a row-major buffer of `type_`."""
+    dynamic = iter(dynamic_sizes)
+    sizes = [next(dynamic) if size is None else size for size in type_.shape]
+    strides: list[Index] = [1] * len(sizes)
+    for axis in reversed(range(1, len(sizes))):
+        strides[axis - 1] = builder.multiply(strides[axis], sizes[axis])
+    return builder.reinterpret(buffer, type_, sizes, strides)
+
+
 def _allocate_strided(
     builder: BufferBuilder, sizes: Sequence[Index], wanted: BufferType
 ) -> Allocated:

@@ -26,10 +26,9 @@ from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.ir.raw import operands_of
 from xdsl_bufferization.models.lookup import allocation_model
-from xdsl_bufferization.rewriting.parameters import append_parameters
 from xdsl_bufferization.rewriting.result_buffers import ResultAllocation, allocate_before
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
-from xdsl_bufferization.rewriting.signatures import pass_arguments
+from xdsl_bufferization.rewriting.signatures import append_parameters, pass_arguments
 
 _TOLERATED = frozenset({Escape.RETURNED, Escape.ADDRESS_COMPARED})
 _MOST_LIFTED = 32

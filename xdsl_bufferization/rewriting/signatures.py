@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from xdsl_bufferization.analysis.frees import MARK
 from xdsl_bufferization.dialects import func
@@ -16,13 +16,13 @@ _Item = TypeVar("_Item")
 _NO_ATTRIBUTES = DictionaryAttr({})
 
 
-def _attributes(op: Operation, name: str, count: int) -> list[DictionaryAttr]:
+def attribute_lists(op: Operation, name: str, count: int) -> list[DictionaryAttr]:
     """The attributes of each argument or result of a function or call."""
     entries = cast(ArrayAttr[DictionaryAttr] | None, op.properties.get(name))
     return list(entries.data) if entries else [_NO_ATTRIBUTES] * count
 
 
-def _set_attributes(
+def set_attribute_lists(
     rewriter: IRRewriter, op: Operation, name: str, entries: Sequence[DictionaryAttr]
 ) -> None:
     has_any = any(entry.data for entry in entries)
@@ -44,23 +44,47 @@ def mark_arguments(
     indices: Iterable[int],
     marks: Mapping[str, Attribute],
 ) -> None:
-    entries = _attributes(function, "arg_attrs", len(function.function_type.inputs))
+    entries = attribute_lists(function, "arg_attrs", len(function.function_type.inputs))
     for index in indices:
         entries[index] = DictionaryAttr({**entries[index].data, **marks})
-    _set_attributes(rewriter, function, "arg_attrs", entries)
+    set_attribute_lists(rewriter, function, "arg_attrs", entries)
 
 
 def drop_argument_attributes(
     rewriter: IRRewriter, function: Operation, names: Collection[str]
 ) -> None:
-    entries = _attributes(function, "arg_attrs", 0)
+    entries = attribute_lists(function, "arg_attrs", 0)
     if any(name in entry.data for entry in entries for name in names):
         kept = [{k: v for k, v in entry.data.items() if k not in names} for entry in entries]
-        _set_attributes(rewriter, function, "arg_attrs", [DictionaryAttr(one) for one in kept])
+        set_attribute_lists(rewriter, function, "arg_attrs", [DictionaryAttr(one) for one in kept])
 
 
 def _without(items: Iterable[_Item], dropped: Collection[int]) -> list[_Item]:
     return [item for index, item in enumerate(items) if index not in dropped]
+
+
+def _append_arguments(
+    rewriter: IRRewriter, function: func.FuncOp, types: Sequence[Attribute]
+) -> list[BlockArgument]:
+    signature, entry = function.function_type, function.body.blocks[0]
+    set_signature(rewriter, function, [*signature.inputs, *types], signature.outputs.data)
+    parameters = [BlockArgument(type_, entry, 0, function.location) for type_ in types]
+    rewriter.set_arguments(entry, [*entry.args, *parameters])
+    return parameters
+
+
+def append_parameters(
+    rewriter: IRRewriter,
+    function: func.FuncOp,
+    types: Sequence[Attribute],
+    marks: Mapping[str, Attribute],
+) -> list[BlockArgument]:
+    """Appends arguments with `marks`. The function's calls must get operands for them next."""
+    if marks or function.arg_attrs:
+        old = attribute_lists(function, "arg_attrs", len(function.function_type.inputs))
+        added = [DictionaryAttr(dict(marks))] * len(types)
+        rewriter.set_property(function, "arg_attrs", ArrayAttr([*old, *added]))
+    return _append_arguments(rewriter, function, types)
 
 
 def add_parameters(
@@ -72,23 +96,22 @@ def add_parameters(
     """Appends an argument with the type and attributes of each of `results`, and with `marks`."""
     inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
     if marks or function.properties.keys() & {"arg_attrs", "res_attrs"}:
-        of_results = _attributes(function, "res_attrs", len(outputs))
+        of_results = attribute_lists(function, "res_attrs", len(outputs))
         added = [DictionaryAttr({**of_results[index].data, **marks}) for index in results]
-        _set_attributes(
-            rewriter, function, "arg_attrs", _attributes(function, "arg_attrs", len(inputs)) + added
+        set_attribute_lists(
+            rewriter,
+            function,
+            "arg_attrs",
+            attribute_lists(function, "arg_attrs", len(inputs)) + added,
         )
-    types = [outputs[index] for index in results]
-    set_signature(rewriter, function, [*inputs, *types], outputs)
-    entry = cast(Block, function.body.first_block)
-    parameters = [BlockArgument(type_, entry, 0, function.location) for type_ in types]
-    rewriter.set_arguments(entry, [*entry.args, *parameters])
+    parameters = _append_arguments(rewriter, function, [outputs[index] for index in results])
     return dict(zip(results, parameters, strict=True))
 
 
 def pass_arguments(rewriter: IRRewriter, call: Operation, buffers: Sequence[SSAValue]) -> None:
     """Gives a call the operands for what `add_parameters` added."""
-    if old := _attributes(call, "arg_attrs", 0):
-        _set_attributes(rewriter, call, "arg_attrs", old + [_NO_ATTRIBUTES] * len(buffers))
+    if old := attribute_lists(call, "arg_attrs", 0):
+        set_attribute_lists(rewriter, call, "arg_attrs", old + [_NO_ATTRIBUTES] * len(buffers))
     rewriter.set_operands(call, [*operands_of(call), *buffers])
 
 
@@ -104,8 +127,8 @@ def add_results(
     for call in calls:
         add_receivers(rewriter, call, types)
     for op in (function, *calls):
-        if old := _attributes(op, "res_attrs", 0):
-            _set_attributes(rewriter, op, "res_attrs", old + [_NO_ATTRIBUTES] * len(types))
+        if old := attribute_lists(op, "res_attrs", 0):
+            set_attribute_lists(rewriter, op, "res_attrs", old + [_NO_ATTRIBUTES] * len(types))
 
 
 def drop_results(
@@ -121,8 +144,8 @@ def drop_results(
     # Its ownership flags, if it has any, no longer pair up with its buffers.
     rewriter.set_attribute(function, MARK, None)
     for op in (function, *calls):
-        _set_attributes(
-            rewriter, op, "res_attrs", _without(_attributes(op, "res_attrs", 0), dropped)
+        set_attribute_lists(
+            rewriter, op, "res_attrs", _without(attribute_lists(op, "res_attrs", 0), dropped)
         )
     for block in function.body.blocks:
         if type(end := block.last_op) is func.ReturnOp:

@@ -50,6 +50,9 @@ class OperandEffect(Flag):
     """Of a buffer of buffers: it frees what is in it."""
 
 
+GIVES_UP = OperandEffect.FREES | OperandEffect.KEEPS
+
+
 class ResultOwnership(NamedTuple):
     """What a caller knows of one buffer result."""
 

@@ -32,7 +32,7 @@ def _shift_left(a: int, b: int) -> int:
     return a << min(b, 1 << 16)
 
 
-_ON_SIGNED: dict[str, Callable[..., Any]] = {
+_FORMULAS: dict[str, Callable[..., Any]] = {
     "arith.addi": operator.add,
     "arith.subi": operator.sub,
     "arith.muli": operator.mul,
@@ -54,8 +54,6 @@ _ON_SIGNED: dict[str, Callable[..., Any]] = {
     "arith.fptoui": int,
     "arith.sitofp": float,
     "math.absi": abs,
-}
-_ON_UNSIGNED: dict[str, Callable[..., Any]] = {
     "arith.divui": int.__floordiv__,
     "arith.ceildivui": _divide_up,
     "arith.remui": operator.mod,
@@ -74,7 +72,7 @@ def is_wide(format_: ElementFormat) -> bool:
 
 
 def exact_formula(name: str) -> Callable[..., Any]:
-    if (formula := _ON_SIGNED.get(name) or _ON_UNSIGNED.get(name)) is None:
+    if (formula := _FORMULAS.get(name)) is None:
         raise CannotCheck("it is not supported on integers of more than 64 bits")
     return formula
 

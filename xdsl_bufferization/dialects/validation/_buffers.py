@@ -27,8 +27,8 @@ from xdsl_bufferization.dialects._checks import (
     require,
     value_shape,
 )
-from xdsl_bufferization.dialects.layouts import StridedLayout, is_foreign, numbers
-from xdsl_bufferization.dialects.validation._shapes import groups_of
+from xdsl_bufferization.dialects.layouts import StridedLayout, groups_of, is_foreign, numbers
+from xdsl_bufferization.dialects.validation import _shapes  # noqa: F401  # pyright: ignore[reportUnusedImport]
 from xdsl_bufferization.dialects.validation._table import rule
 
 

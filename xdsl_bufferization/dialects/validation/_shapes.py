@@ -17,6 +17,7 @@ from xdsl_bufferization.dialects._checks import (
     shapes_agree,
     value_shape,
 )
+from xdsl_bufferization.dialects.layouts import groups_of
 from xdsl_bufferization.dialects.validation._table import rule
 
 Reshape = (
@@ -32,10 +33,6 @@ def _extracted_slice(op: tensor.ExtractSliceOp | memref.SubviewOp) -> None:
 @rule(tensor.InsertSliceOp)
 def _inserted_slice(op: tensor.InsertSliceOp) -> None:
     check_slice(op, whole=op.dest, part=op.source)
-
-
-def groups_of(op: Reshape) -> list[list[int]]:
-    return [[dim.value.data for dim in group] for group in op.reassociation]
 
 
 @rule(tensor.CollapseShapeOp, memref.CollapseShapeOp)

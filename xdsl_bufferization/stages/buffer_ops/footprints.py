@@ -19,9 +19,10 @@ from xdsl_bufferization.analysis.flow import edges_of_jump
 from xdsl_bufferization.analysis.scopes import has_body, nested_ops
 from xdsl_bufferization.analysis.sizes import element_bytes
 from xdsl_bufferization.dialects import arith, func, memref
+from xdsl_bufferization.dialects.layouts import dense_strides
 from xdsl_bufferization.interfaces.control import ControlModel, LoopModel
 from xdsl_bufferization.interfaces.slices import constant_of
-from xdsl_bufferization.interfaces.types import BufferType, dense_strides, is_buffer
+from xdsl_bufferization.interfaces.types import BufferType, is_buffer
 from xdsl_bufferization.ir.raw import operands_of, ops_of
 from xdsl_bufferization.ir.tree import ancestors, block_of
 from xdsl_bufferization.models.lookup import model_of

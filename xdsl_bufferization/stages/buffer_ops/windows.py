@@ -9,12 +9,13 @@ coordinate: the position in row-major order. A load from a base of several dimen
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, IntegerAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import AffineMapAttr
+from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from xdsl_bufferization.analysis.sizes import element_bytes
 from xdsl_bufferization.dialects import arith, memref
+from xdsl_bufferization.dialects.layouts import groups_of
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.slices import Index, Slice, constant_of, mixed
 from xdsl_bufferization.interfaces.types import BufferType
@@ -155,12 +156,12 @@ class WindowBuilder:
         # A source of rank 0 has no groups, and the sizes are then all 1.
         if not source.axes:
             return self.flat(source)._replace(axes=self.dense_axes(sizes))
-        for axis, group in zip(source.axes, _groups(self._op), strict=True):
+        for axis, group in zip(source.axes, groups_of(self._op), strict=True):
             axes += self._split(axis, [sizes[dimension] for dimension in group])
         return source._replace(axes=axes)
 
     def _collapsed(self, source: Window) -> Window:
-        groups = _groups(self._op)
+        groups = groups_of(self._op)
         moving = [[d for d in group if source.axes[d].size != 1] or group[:1] for group in groups]
         if any(len(dimensions) > 1 for dimensions in moving):
             source = self.flat(source)
@@ -244,8 +245,3 @@ class WindowBuilder:
             return a % b
         index = self._builder.index
         return self._builder.insert(arith.RemSIOp(index(a), index(b))).result
-
-
-def _groups(op: Operation) -> list[list[int]]:
-    groups = cast(ArrayAttr[ArrayAttr[IntegerAttr]], op.properties["reassociation"])
-    return [[index.value.data for index in group] for group in groups]

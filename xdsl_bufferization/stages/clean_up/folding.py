@@ -9,7 +9,6 @@ from typing import cast
 
 from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.analysis.layouts import can_cast
 from xdsl_bufferization.analysis.sizes import is_arithmetic
@@ -27,6 +26,7 @@ from xdsl_bufferization.interfaces.slices import Index, constant_of
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.ir.control_flow import Dominators
 from xdsl_bufferization.ir.raw import operands_of, ops_of, successors_of
+from xdsl_bufferization.ir.tree import is_isolated
 from xdsl_bufferization.models.lookup import model_of
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
 from xdsl_bufferization.stages.clean_up.dimensions import Dimensions
@@ -115,7 +115,7 @@ class Folder:
                     self._catch_up(inner)
             self._fold_ops(_inline(op, op.regions[0 if condition else 1], self._rewriter))
             return
-        if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+        if is_isolated(op):
             for region in op.regions:
                 Folder(self._rewriter).fold_region(region)
             return

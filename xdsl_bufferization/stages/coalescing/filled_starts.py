@@ -5,11 +5,11 @@ from typing import cast
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_bufferization.interfaces import Access, Allocator, LoopModel
+from xdsl_bufferization.ir.graphs import reachable
 from xdsl_bufferization.ir.raw import operands_of
 from xdsl_bufferization.ir.tree import block_of
-from xdsl_bufferization.models.lookup import allocation_model, model_of
+from xdsl_bufferization.models.lookup import allocation_model, fill_value, model_of
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
-from xdsl_bufferization.stages.coalescing.memory import fill_value
 from xdsl_bufferization.stages.coalescing.webs import StateFlows
 
 
@@ -72,11 +72,6 @@ def _constant_fills(flows: StateFlows) -> dict[SSAValue, Operation]:
         if any(Access.WRITE in use.access for use in flows.uses.get(receiver, ()))
         or not flows.is_followed(receiver)
     ]
-    seen = set(changing)
-    for value in changing:
+    for value in reachable(changing, lambda v: map(flows.source, flows.arriving.get(v, ()))):
         fills.pop(value, None)
-        for edge in flows.arriving.get(value, ()):
-            if flows.source(edge) not in seen:
-                seen.add(flows.source(edge))
-                changing.append(flows.source(edge))
     return fills

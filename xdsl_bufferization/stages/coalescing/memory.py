@@ -15,7 +15,7 @@ from xdsl_bufferization.analysis.escape import Escape
 from xdsl_bufferization.analysis.groups import Group
 from xdsl_bufferization.analysis.sizes import static_bytes
 from xdsl_bufferization.dialects import func
-from xdsl_bufferization.interfaces import Access, DestinationModel
+from xdsl_bufferization.interfaces import Access
 from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.ir.raw import operands_of
 from xdsl_bufferization.models.lookup import allocation_model, model_of
@@ -150,8 +150,3 @@ class DeathsOverTime:
     def bytes_between(self, start: int, end: int) -> int:
         low, high = bisect_left(self._positions, start), bisect_right(self._positions, end)
         return self._totals[high] - self._totals[low]
-
-
-def fill_value(op: Operation) -> SSAValue | None:
-    model = model_of(op)
-    return model.fill_value(op) if isinstance(model, DestinationModel) else None

@@ -29,10 +29,11 @@ from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.types import is_buffer
 from xdsl_bufferization.ir.raw import operands_of
 from xdsl_bufferization.ir.tree import block_of
+from xdsl_bufferization.models.lookup import fill_value
 from xdsl_bufferization.rewriting.code_motion import make_available
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
 from xdsl_bufferization.stages.coalescing.elementwise import MOST_INPUTS, Elementwise
-from xdsl_bufferization.stages.coalescing.memory import DeathsOverTime, Memory, fill_value
+from xdsl_bufferization.stages.coalescing.memory import DeathsOverTime, Memory
 from xdsl_bufferization.stages.coalescing.parameters import Parameters
 from xdsl_bufferization.stages.coalescing.places import Place
 from xdsl_bufferization.stages.coalescing.substitution import Substitution

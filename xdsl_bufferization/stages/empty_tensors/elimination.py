@@ -12,7 +12,7 @@ from typing import cast
 
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
-from xdsl.traits import IsolatedFromAbove, IsTerminator, is_side_effect_free
+from xdsl.traits import IsTerminator, is_side_effect_free
 
 from xdsl_bufferization.analysis.availability import is_speculatable, ops_to_move
 from xdsl_bufferization.analysis.call_graph import CallGraph
@@ -30,7 +30,6 @@ from xdsl_bufferization.interfaces import (
     InsertSliceModel,
     LoopModel,
     MaterializeModel,
-    NewTensorModel,
     RegionModel,
     SharedOutputsModel,
     Slice,
@@ -41,8 +40,8 @@ from xdsl_bufferization.interfaces.builder import slice_properties
 from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.types import is_buffer, is_tensor
 from xdsl_bufferization.ir.raw import operands_of
-from xdsl_bufferization.ir.tree import block_of
-from xdsl_bufferization.models.lookup import model_of
+from xdsl_bufferization.ir.tree import block_of, is_isolated
+from xdsl_bufferization.models.lookup import is_placeholder, model_of
 from xdsl_bufferization.rewriting.code_motion import make_available
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
 
@@ -76,7 +75,7 @@ class _EmptyTensorElimination:
         replaced = [value for op in self._new_operands for value in operands_of(op)]
         for op, operands in self._new_operands.items():
             self._rewriter.set_operands(op, operands)
-        self._rewriter.erase_unused(filter(_is_empty, replaced))
+        self._rewriter.erase_unused(filter(is_placeholder, replaced))
 
     def _operands(self, op: Operation) -> Sequence[SSAValue]:
         return self._new_operands.get(op) or operands_of(op)
@@ -113,7 +112,7 @@ class _EmptyTensorElimination:
             if not isinstance(value := self._operands(user)[index], OpResult):
                 return []
             op, model = value.op, model_of(value.op)
-            if _is_empty(value):
+            if is_placeholder(value):
                 # Before a branch, the slice must be within bounds for every arm.
                 before_branch = user.parent is outer and BufferType.of(value.type).is_static
                 if user.parent is not home and not before_branch:
@@ -126,7 +125,7 @@ class _EmptyTensorElimination:
                 self._claimed[value] = insertion
                 pending.append((op, updated, home))
             elif isinstance(model, RegionModel) and op.parent is home:
-                if isinstance(model, LoopModel) or not model.takes_new_ops(op) or _is_isolated(op):
+                if isinstance(model, LoopModel) or not model.takes_new_ops(op) or is_isolated(op):
                     return []
                 self._claimed[value] = insertion
                 for jump in model.jumps(op):
@@ -156,7 +155,7 @@ class _EmptyTensorElimination:
             if not are_disjoint(ranges_of(part), ranges_of(own)):
                 break
             destination = self._operands(other)[1]
-        return destination if _is_empty(destination) else None
+        return destination if is_placeholder(destination) else None
 
     def _would_be_copied(
         self, destination: SSAValue, insertion: Operation, user: Operation, index: int
@@ -236,13 +235,6 @@ class _EmptyTensorElimination:
         return views
 
 
-def _is_empty(value: SSAValue) -> bool:
-    if not isinstance(value, OpResult):
-        return False
-    model = model_of(value.op)
-    return isinstance(model, NewTensorModel) and model.is_placeholder(value.op)
-
-
 def _is_insertion(op: Operation) -> bool:
     model = model_of(op)
     if isinstance(model, InsertSliceModel):
@@ -253,10 +245,6 @@ def _is_insertion(op: Operation) -> bool:
 def _slice_of(insertion: Operation) -> Slice | None:
     model = model_of(insertion)
     return model.slice(insertion) if isinstance(model, InsertSliceModel) else None
-
-
-def _is_isolated(op: Operation) -> bool:
-    return op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
 
 
 def _needs_only_the_shape(op: Operation) -> bool:
@@ -274,7 +262,7 @@ def _only_names_a_tensor(op: Operation) -> bool:
     model = model_of(op)
     is_slice = isinstance(model, ViewModel) and model.slice(op) is not None
     is_constant = isinstance(model, ConstantModel)
-    return is_slice or is_constant or _is_empty(op.results[0]) or _needs_only_the_shape(op)
+    return is_slice or is_constant or is_placeholder(op.results[0]) or _needs_only_the_shape(op)
 
 
 def _may_access_buffer(op: Operation) -> bool:

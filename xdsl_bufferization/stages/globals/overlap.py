@@ -22,7 +22,7 @@ from xdsl_bufferization.analysis.scopes import has_body
 from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.data import Model
 from xdsl_bufferization.ir.errors import describe, op_name
-from xdsl_bufferization.ir.graphs import components
+from xdsl_bufferization.ir.graphs import components, reachable
 
 # Beyond this, allocations share bits. That keeps masks short, and can only find more overlaps.
 _BITS = 1 << 14
@@ -79,8 +79,7 @@ class _Overlaps:
         named = [op for op in targets[None] if op in graph.address_taken]
         if graph.symbols.has_other_functions(graph.scopes):
             starts += named  # Another unit may start the threads.
-        reached = components(starts, lambda scope: targets[scope] if scope else named)
-        self._parallel = {scope for cycle in reached for scope in cycle}
+        self._parallel = set(reachable(starts, lambda scope: targets[scope] if scope else named))
 
         self._returned: list[SSAValue] = []
         self._reach: dict[_Target, int] = {}
@@ -88,7 +87,7 @@ class _Overlaps:
         """For each result of a function, the allocations that it may be."""
         self._blamed: dict[int, str] = {}
         self._blamed_mask = 0
-        bottom_up = [scope for group in graph.components for scope in group if has_body(scope)]
+        bottom_up = list(filter(has_body, graph.callees_first))
         own = {scope: self._check_own(scope) for scope in bottom_up}
         for cycle in cycles:
             masks = [self._reach.get(target, 0) for scope in cycle for target in targets[scope]]

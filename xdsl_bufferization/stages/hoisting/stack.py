@@ -16,9 +16,9 @@ from xdsl_bufferization.analysis.iterations import constant_ranges
 from xdsl_bufferization.analysis.order import Loop
 from xdsl_bufferization.analysis.sizes import element_bytes, round_up
 from xdsl_bufferization.dialects import func, memref
+from xdsl_bufferization.dialects.layouts import plus, times
 from xdsl_bufferization.interfaces import BufferType
 from xdsl_bufferization.interfaces.data import AllocationModel
-from xdsl_bufferization.interfaces.types import plus, times
 from xdsl_bufferization.ir.raw import operands_of
 from xdsl_bufferization.models.lookup import model_of
 from xdsl_bufferization.rewriting.rewriter import IRRewriter

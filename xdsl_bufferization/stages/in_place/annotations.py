@@ -12,6 +12,7 @@ from xdsl_bufferization.interfaces.types import is_tensor
 from xdsl_bufferization.ir.errors import describe
 from xdsl_bufferization.ir.raw import operands_of
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
+from xdsl_bufferization.rewriting.signatures import attribute_lists
 from xdsl_bufferization.stages.in_place.functions import InPlaceAnalysis
 from xdsl_bufferization.stages.in_place.memory import AliasSet
 
@@ -55,7 +56,7 @@ def _annotate_signature(
     analysis: InPlaceAnalysis, function: func.FuncOp, rewriter: IRRewriter
 ) -> None:
     summary = analysis.summaries[function]
-    old = function.arg_attrs or [DictionaryAttr({})] * len(summary.parameters)
+    old = attribute_lists(function, "arg_attrs", len(summary.parameters))
     lists = [dict(entry.data) for entry in old]
     for i, parameter in enumerate(summary.parameters):
         if parameter is not None:

@@ -15,6 +15,7 @@ from xdsl_bufferization.interfaces import BufferType
 from xdsl_bufferization.interfaces.types import TENSOR_TYPES
 from xdsl_bufferization.ir.errors import BufferizationError
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
+from xdsl_bufferization.rewriting.signatures import attribute_lists
 from xdsl_bufferization.stages.in_place.options import InPlaceOptions
 
 
@@ -68,7 +69,7 @@ def mark_donated_results(
 ) -> None:
     if not found:
         return
-    old = function.res_attrs or [DictionaryAttr({})] * len(function.function_type.outputs)
+    old = attribute_lists(function, "res_attrs", len(function.function_type.outputs))
     entries = [dict(entry.data) for entry in old]
     for result, argument in found.items():
         entries[result][DONATED] = IntegerAttr(argument, i64)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import cast
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.interfaces import BufferType, Jump
 from xdsl_bufferization.interfaces.types import is_tensor
 from xdsl_bufferization.ir.raw import operands_of
+from xdsl_bufferization.ir.tree import is_isolated
 from xdsl_bufferization.rewriting.carried_values import remove_receivers
 from xdsl_bufferization.stages.in_place.plan import OpOperand
 from xdsl_bufferization.stages.in_place.tensor_buffers import TensorBuffers
@@ -39,8 +39,7 @@ class JumpRewrite:
         buffers = self._buffers
         buffers.renew(node)
         owner = cast(Operation, node.parent_op() if isinstance(node, Block) else node)
-        is_isolated = owner.has_trait(IsolatedFromAbove, value_if_unregistered=False)
-        if is_isolated and owner is not self._program.scope:
+        if is_isolated(owner) and owner is not self._program.scope:
             return  # Its regions may use only what the op hands them.
         is_backward = self._program.order.is_backward
         only_merges = not any(jump.op.successors or is_backward(jump) for jump in jumps)

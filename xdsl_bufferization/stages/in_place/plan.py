@@ -1,7 +1,7 @@
 """What the analysis decides, and the rewrite carries out."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.ir import Operation, SSAValue
 
@@ -46,6 +46,14 @@ class MemoryPath(NamedTuple):
     tensor: SSAValue
     view_of: "MemoryPath | None" = None
     """If so, `tensor` is the result of the view."""
+
+    def steps(self) -> tuple[SSAValue, list[Operation]]:
+        """The tensor at which it starts, and the views in the order in which they apply."""
+        path, views = self, list[Operation]()
+        while path.view_of is not None:
+            views.append(cast(Operation, path.tensor.owner))
+            path = path.view_of
+        return path.tensor, views[::-1]
 
 
 @dataclass

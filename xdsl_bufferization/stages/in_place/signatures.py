@@ -1,6 +1,6 @@
 """Rewrites the types of functions, and those of function pointers and futures."""
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, StringAttr
+from xdsl.dialects.builtin import DictionaryAttr, FunctionType, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_bufferization.analysis.calling_convention import WRITABLE
@@ -9,6 +9,7 @@ from xdsl_bufferization.dialects import func
 from xdsl_bufferization.interfaces import BufferType
 from xdsl_bufferization.interfaces.type_models import FUTURE_TYPES
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
+from xdsl_bufferization.rewriting.signatures import attribute_lists, set_attribute_lists
 from xdsl_bufferization.stages.in_place.donation import donations, mark_donated_results
 from xdsl_bufferization.stages.in_place.functions import InPlaceAnalysis
 from xdsl_bufferization.stages.in_place.options import InPlaceOptions
@@ -70,7 +71,7 @@ def _rewrite_argument_attributes(
     function: func.FuncOp, summary: TensorSummary, rewriter: IRRewriter
 ) -> None:
     """A declaration is done with a tensor when it returns. For a buffer, that must be said."""
-    old = function.arg_attrs or [DictionaryAttr({})] * len(summary.parameters)
+    old = attribute_lists(function, "arg_attrs", len(summary.parameters))
     entries = [dict(entry.data) for entry in old]
     for i, parameter in enumerate(summary.parameters):
         if parameter is None:
@@ -78,5 +79,4 @@ def _rewrite_argument_attributes(
         entries[i] = {k: v for k, v in entries[i].items() if k not in _ONLY_FOR_TENSORS}
         if not has_body(function):
             entries[i][_ACCESS] = StringAttr(summary.access_in_words(i))
-    new = ArrayAttr(map(DictionaryAttr, entries)) if any(entries) else None
-    rewriter.set_property(function, "arg_attrs", new)
+    set_attribute_lists(rewriter, function, "arg_attrs", list(map(DictionaryAttr, entries)))

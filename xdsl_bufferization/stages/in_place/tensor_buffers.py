@@ -89,12 +89,9 @@ class TensorBuffers:
             self._replace_by_copy(input_, builder.duplicate(self.of(input_), new_type, why))
 
     def build_path(self, path: MemoryPath, builder: CopyBuilder) -> SSAValue:
-        views: list[Operation] = []
-        while path.view_of is not None:
-            views.append(cast(Operation, path.tensor.owner))
-            path = path.view_of
-        buffer = self.first_buffer(path.tensor)
-        for view in reversed(views):
+        start, views = path.steps()
+        buffer = self.first_buffer(start)
+        for view in views:
             model = cast(ViewModel, self.program.models[view])
             buffer = build_view(view, model, [buffer, *operands_of(view)[1:]], builder)[0]
         return buffer

@@ -24,13 +24,13 @@ from xdsl_bufferization.interfaces import (
     BufferType,
     ViewModel,
 )
-from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import product
 from xdsl_bufferization.ir.control_flow import successors
 from xdsl_bufferization.ir.graphs import components
 from xdsl_bufferization.ir.raw import operands_of, successors_of
 from xdsl_bufferization.ir.tree import block_of
 from xdsl_bufferization.models.lookup import model_of
+from xdsl_bufferization.rewriting.allocation import reinterpret_dense
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
 
 # Many returns may share one chain of views, so the search along it is bounded.
@@ -201,10 +201,5 @@ def replace_allocations(hoist: HoistedResult, parameter: SSAValue, rewriter: IRR
 
 
 def _reshaped_as(buffer: OpResult, parameter: SSAValue, builder: BufferBuilder) -> SSAValue:
-    wanted = BufferType.of(buffer.type)
-    dynamic = iter(_allocation_model(buffer.op).dynamic_sizes(buffer.op))
-    sizes = [next(dynamic) if size is None else size for size in wanted.shape]
-    strides: list[Index] = [1] * len(sizes)
-    for axis in reversed(range(1, len(sizes))):
-        strides[axis - 1] = builder.multiply(strides[axis], sizes[axis])
-    return builder.reinterpret(parameter, wanted, sizes, strides)
+    sizes = _allocation_model(buffer.op).dynamic_sizes(buffer.op)
+    return reinterpret_dense(builder, parameter, BufferType.of(buffer.type), sizes)

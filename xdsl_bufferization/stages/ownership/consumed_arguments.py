@@ -17,9 +17,9 @@ from xdsl.ir import Operation
 from xdsl_bufferization.analysis.call_graph import CallGraph
 from xdsl_bufferization.analysis.scopes import has_body
 from xdsl_bufferization.dialects import bufferization, func
-from xdsl_bufferization.interfaces.data import AllocationModel, FreeModel, GlobalModel
+from xdsl_bufferization.interfaces.data import FreeModel, GlobalModel
 from xdsl_bufferization.ir.graphs import components, reachable
-from xdsl_bufferization.models.lookup import model_of
+from xdsl_bufferization.models.lookup import is_stack_allocation, model_of
 from xdsl_bufferization.stages.ownership.conventions import UnitOwnership
 from xdsl_bufferization.stages.ownership.nodes import (
     OpStep,
@@ -164,6 +164,4 @@ def _could_free_itself(plan: FunctionOwnership, steps: list[OpStep], owns_argume
 
 
 def _is_never_freed(root: OwnershipRoot) -> bool:
-    model = model_of(op := root.maker)
-    on_stack = isinstance(model, AllocationModel) and model.on_stack(op)
-    return on_stack or isinstance(model, GlobalModel)
+    return is_stack_allocation(root.maker) or isinstance(model_of(root.maker), GlobalModel)

@@ -17,6 +17,7 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_bufferization.analysis.call_graph import CallGraph
 from xdsl_bufferization.analysis.calling_convention.ownership import (
+    GIVES_UP,
     CallOwnership,
     OperandEffect,
     ResultOwnership,
@@ -38,7 +39,6 @@ from xdsl_bufferization.stages.ownership.plan import FunctionOwnership, plan_fun
 from xdsl_bufferization.stages.ownership.reading import is_other_function
 from xdsl_bufferization.stages.ownership.summaries import buffer_results, summarize
 
-_GIVES_UP = OperandEffect.FREES | OperandEffect.KEEPS
 # An effect may go round all the arguments of a recursive function, one in each round.
 _MOST_ROUNDS = 4
 
@@ -152,7 +152,9 @@ class UnitOwnership:
     def _needs_to_keep_aliases(self, function: func.FuncOp, plan: FunctionOwnership) -> bool:
         if not self.calls.is_called(function):
             return False
-        cloned = dict.fromkeys(flow.index for flow in plan.returned if plan.may_need_clone(flow))
+        cloned = dict.fromkeys(
+            flow.index for flow in plan.graph.returned if plan.may_need_clone(flow)
+        )
         if function in self.calls.address_taken:
             for call, _ in self._indirect_calls.get(function.function_type, ()):
                 if plan.lent or any(self._copies.can_tell(call.results[i]) for i in cloned):
@@ -217,7 +219,7 @@ class UnitOwnership:
 def _any_of(effects: Sequence[OperandEffect]) -> OperandEffect:
     """What holds of an operand that meets one of `effects`."""
     joined = reduce(OperandEffect.__or__, effects)
-    if joined & _GIVES_UP and not all(effect & _GIVES_UP for effect in effects):
+    if joined & GIVES_UP and not all(effect & GIVES_UP for effect in effects):
         joined |= OperandEffect.SOMETIMES
     return joined
 

@@ -19,9 +19,10 @@ from typing import NamedTuple
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_bufferization.analysis.call_graph import CallGraph
+from xdsl_bufferization.analysis.order import Repetition, repetition
 from xdsl_bufferization.analysis.scopes import SCOPES, is_public
 from xdsl_bufferization.dialects import func, memref
-from xdsl_bufferization.interfaces.control import CallModel, LoopModel, RegionModel
+from xdsl_bufferization.interfaces.control import CallModel
 from xdsl_bufferization.interfaces.data import Access, Model
 from xdsl_bufferization.interfaces.types import BufferType
 from xdsl_bufferization.ir.graphs import reachable
@@ -214,7 +215,7 @@ class _FunctionSlots:
         self._opening = {use.step.op for use in graph.container_uses}
         self._steps = {step.op: step for body in graph.bodies.values() for step in body.steps}
         taken = [root.resolved for step in graph.releasing for root in step.given_up]
-        taken += [f.source for f in plan.returned if f.value.type in search.managed]
+        taken += [f.source for f in plan.graph.returned if f.value.type in search.managed]
         self._taken = set(reachable(taken, sources_of))
         """What the function frees, stores elsewhere, or returns for its caller to free."""
 
@@ -222,7 +223,7 @@ class _FunctionSlots:
         """Of the containers that callers can see."""
         effects = self._of_region(self._graph.function.regions[0])
         entry = self._graph.blocks[0].block
-        returned = {flow.source.value for flow in self._plan.returned}
+        returned = {flow.source.value for flow in self._plan.graph.returned}
 
         def as_callers_see(slot: ContainerSlot) -> ContainerSlot | None:
             home = slot.home
@@ -296,7 +297,7 @@ class _FunctionSlots:
         parts = [self._of_region(region) for region in op.regions if type(op) not in SCOPES]
         if not any(parts):
             return ()
-        is_branch = isinstance(model, RegionModel) and not isinstance(model, LoopModel)
+        is_branch = repetition(op, model) is Repetition.ONCE
         if is_branch or end_of_single_run(op) is not None:
             return [_one_of([*parts, SlotEffects()])]
         body, blocks = SlotEffects(), [block for region in op.regions for block in region.blocks]
@@ -397,7 +398,7 @@ class _FunctionSlots:
         given = dict[SSAValue, SSAValue](
             zip(plan.graph.blocks[0].block.args, arguments, strict=True)
         )
-        results = {flow.source.value: call.results[flow.index] for flow in plan.returned}
+        results = {flow.source.value: call.results[flow.index] for flow in plan.graph.returned}
 
         def here(slot: ContainerSlot) -> ContainerSlot:
             indices = tuple(

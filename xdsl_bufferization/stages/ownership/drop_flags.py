@@ -18,10 +18,10 @@ from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.interfaces import Flag
 from xdsl_bufferization.interfaces.control import ControlModel, LoopModel
 from xdsl_bufferization.interfaces.tasks import TaskModel
+from xdsl_bufferization.ir.tree import is_isolated
 from xdsl_bufferization.models.lookup import model_of
 from xdsl_bufferization.rewriting.free_builder import FreeBuilder
 from xdsl_bufferization.stages.ownership.editor import FreeEditor
-from xdsl_bufferization.stages.ownership.nodes import is_isolated
 
 
 def allocate_drop_flag(editor: FreeEditor, block: Block) -> SSAValue:

@@ -72,7 +72,7 @@ def _marked_groups(graph: OwnershipGraph, disposed: set[OwnershipRoot]) -> dict[
     ]
     roots += [root.resolved for root in graph.settled]
     flags = flag_results(graph.function)
-    for flow in (flow for edge in graph.returns for flow in edge.flows):
+    for flow in graph.returned:
         source = flow.source
         # The flag of a plain allocation is a constant, and is simply worked out again.
         is_plain = source.kind is RootKind.NEW and source not in disposed
@@ -91,7 +91,7 @@ def _changed_groups(
     changed.update(root.group for root in _used_after_their_free(graph))
 
     # An allocation that nothing frees or returns has come since.
-    returned = [flow.source for edge in graph.returns for flow in edge.flows]
+    returned = [flow.source for flow in graph.returned]
     seen_to = set(reachable([*disposed, *returned], sources_of))
     for group in marked:
         owners = [root for root in group.roots if root.kind in OWNERS]

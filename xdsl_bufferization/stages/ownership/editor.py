@@ -9,10 +9,11 @@ from xdsl_bufferization.analysis.layouts import fits_new_buffer
 from xdsl_bufferization.analysis.scopes import MODULES
 from xdsl_bufferization.dialects import bufferization
 from xdsl_bufferization.interfaces import Allocator, Flag
+from xdsl_bufferization.ir.tree import is_isolated
 from xdsl_bufferization.rewriting.clones import alignment_of, build_clone
 from xdsl_bufferization.rewriting.free_builder import FreeBuilder, with_mark
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
-from xdsl_bufferization.stages.ownership.nodes import OwnershipRoot, is_isolated
+from xdsl_bufferization.stages.ownership.nodes import OwnershipRoot
 
 
 class FreeEditor:

@@ -114,6 +114,10 @@ class OwnershipGraph:
     )
     """The roots that a task is to free, each with the task's terminator."""
 
+    @property
+    def returned(self) -> list[RootFlow]:
+        return [flow for edge in self.returns for flow in edge.flows]
+
     def root(self, value: SSAValue) -> OwnershipRoot:
         if (root := self.root_of.get(value)) is None:
             # It comes from outside the function, or from later in a graph region.

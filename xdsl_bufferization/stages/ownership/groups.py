@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from xdsl_bufferization.dialects import memref
 from xdsl_bufferization.ir.graphs import components, reachable
+from xdsl_bufferization.ir.tree import is_isolated
 from xdsl_bufferization.stages.ownership.graph import OwnershipGraph
 from xdsl_bufferization.stages.ownership.nodes import (
     OWNERS,
@@ -11,7 +12,6 @@ from xdsl_bufferization.stages.ownership.nodes import (
     OwnershipRoot,
     RootFlow,
     RootKind,
-    is_isolated,
     sources_of,
     targets_of,
 )

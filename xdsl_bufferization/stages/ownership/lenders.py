@@ -136,7 +136,7 @@ def find_constant_flags(graph: OwnershipGraph, liveness: RootLiveness) -> None:
             elif not flow.source.group.done and not (flow.moves and flow.source.tracked):
                 lacking += flow.targets
     flags = flag_results(graph.function)
-    for flow in (flow for edge in graph.returns for flow in edge.flows if flow.source.group.done):
+    for flow in (flow for flow in graph.returned if flow.source.group.done):
         owned = ownership_as_left(flow, flags)
         flow.surely_owned = owned is True
         if owned is not False:

@@ -6,7 +6,6 @@ from enum import Enum, auto
 from typing import NamedTuple, cast
 
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.traits import IsolatedFromAbove
 
 from xdsl_bufferization.analysis.number_sets import EMPTY, NumberSet
 from xdsl_bufferization.interfaces.ownership import OwnAllocatorModel
@@ -239,8 +238,3 @@ def targets_of(root: OwnershipRoot) -> list[OwnershipRoot]:
 
 def sources_of(root: OwnershipRoot) -> list[OwnershipRoot]:
     return [flow.source for flow in root.sources]
-
-
-def is_isolated(op: Operation) -> bool:
-    """Whether its regions may use no value from outside, and so no flag either."""
-    return op.has_trait(IsolatedFromAbove, value_if_unregistered=False)

@@ -35,10 +35,6 @@ class FunctionOwnership:
     lent: Container[int] = ()
     """The results that go out as they are though it never owns them. All callers know of that."""
 
-    @property
-    def returned(self) -> list[RootFlow]:
-        return [flow for edge in self.graph.returns for flow in edge.flows]
-
     def may_need_clone(self, flow: RootFlow) -> bool:
         """Whether a returned buffer may be one that the caller could not free as it is."""
         if not self.returns.clones or flow.index in self.lent:

@@ -6,7 +6,11 @@ from typing import cast
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_bufferization.analysis.calling_convention.ownership import CallOwnership, OperandEffect
+from xdsl_bufferization.analysis.calling_convention.ownership import (
+    GIVES_UP,
+    CallOwnership,
+    OperandEffect,
+)
 from xdsl_bufferization.analysis.escape import Escape, escape_reasons
 from xdsl_bufferization.analysis.flow import edges_of_choice
 from xdsl_bufferization.analysis.frees import MANUAL, MARK
@@ -53,7 +57,6 @@ _EFFECTS = {
 }
 """The reasons to escape that deallocation can follow."""
 
-_GIVES_UP = OperandEffect.FREES | OperandEffect.KEEPS
 _ON_CONTENTS = OperandEffect.OPENS | OperandEffect.FILLS | OperandEffect.EMPTIES
 _KINDS = {True: RootKind.NEW, None: RootKind.MAYBE_NEW, False: RootKind.BORROWED}
 
@@ -198,7 +201,7 @@ class OpReader:
             step.uses.append(root := graph.root(value))
             if effect is OperandEffect.NONE:
                 continue
-            if effect & _GIVES_UP:
+            if effect & GIVES_UP:
                 frees, sometimes = OperandEffect.FREES in effect, OperandEffect.SOMETIMES in effect
                 releases.append(Release(root, frees, sometimes))
             if OperandEffect.LINGERS in effect:

@@ -7,13 +7,13 @@ from xdsl.ir import Operation
 from xdsl_bufferization.analysis.frees import MANUAL
 from xdsl_bufferization.ir.errors import BufferizationError, describe, op_name
 from xdsl_bufferization.ir.graphs import reachable
-from xdsl_bufferization.ir.tree import ancestors
+from xdsl_bufferization.ir.tree import ancestors, is_isolated
 from xdsl_bufferization.stages.ownership.consumed_arguments import doubtful_steps
 from xdsl_bufferization.stages.ownership.conventions import UnitOwnership
 from xdsl_bufferization.stages.ownership.displacement import find_displacement
 from xdsl_bufferization.stages.ownership.graph import WhyLost
 from xdsl_bufferization.stages.ownership.identities import has_no_identity
-from xdsl_bufferization.stages.ownership.nodes import OWNERS, OwnershipRoot, is_isolated, sources_of
+from xdsl_bufferization.stages.ownership.nodes import OWNERS, OwnershipRoot, sources_of
 from xdsl_bufferization.stages.ownership.plan import FunctionOwnership
 
 _BY_HAND = f"Free it in the program, and give the op that makes it the attribute '{MANUAL}'."
@@ -85,7 +85,7 @@ def _refuse_mixed_allocators(plan: FunctionOwnership) -> None:
         return
     meeting: list[list[OwnershipRoot]] = [group.roots for group in plan.groups if group.freed_by]
     meeting += [reachable([result], sources_of) for result in graph.results.values()]
-    cloned = {flow.targets[0] for flow in plan.returned if plan.may_need_clone(flow)}
+    cloned = {flow.targets[0] for flow in plan.graph.returned if plan.may_need_clone(flow)}
     for roots in meeting:
         owners = [root for root in roots if root.kind in OWNERS and root.may_be_ours]
         special = next((root for root in owners if graph.freed_by(root)), None)

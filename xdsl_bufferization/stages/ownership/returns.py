@@ -37,7 +37,7 @@ def add_flag_results(
 class ReturnRewrite:
     def __init__(self, plan: FunctionOwnership, editor: FreeEditor) -> None:
         self._plan, self._editor, self._rewriter = plan, editor, editor.rewriter
-        self.needs_flag = dict.fromkeys(filter(self._needs_flag, plan.returned))
+        self.needs_flag = dict.fromkeys(filter(self._needs_flag, plan.graph.returned))
         """The returned buffers of which we must know at run time whether they are owned."""
         self._old_flags: list[SSAValue] = []
         self._alignments: dict[FlowGroup, int] = {}

@@ -50,7 +50,7 @@ def summarize(function: func.FuncOp, plan: FunctionOwnership, with_stores: bool)
             settled=any(group.done for group in groups),
             freed_by=next((group.freed_by for group in groups if group.freed_by), None),
         )
-    changed = any(_returns_differently(plan, flow, results) for flow in plan.returned)
+    changed = any(_returns_differently(plan, flow, results) for flow in plan.graph.returned)
     changed |= any(root.resolved.group.returned for root in plan.graph.stale)
     pairs = list(dict.fromkeys(stores.values()))
     return CallOwnership(_effects(function, plan, stores), results, pairs, changed)
@@ -168,7 +168,7 @@ def _results(function: func.FuncOp, plan: FunctionOwnership) -> dict[int, Result
     """Those of a function that clones nothing. New flags come after all that it returns now."""
     roots, flags = plan.graph.results, flag_results(function)
     index = {root: i for i, root in roots.items()}
-    any_done = any(flow.source.group.done for flow in plan.returned)
+    any_done = any(flow.source.group.done for flow in plan.graph.returned)
     sharing = {i: members for members in (_sharing(plan) if any_done else []) for i in members}
     results: dict[int, ResultOwnership] = {}
     next_flag = len(function.function_type.outputs)

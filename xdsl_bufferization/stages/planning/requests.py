@@ -21,6 +21,7 @@ from xdsl_bufferization.interfaces.allocator import Allocator, with_alignment
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.interfaces.types import BufferType
+from xdsl_bufferization.rewriting.allocation import reinterpret_dense
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
 from xdsl_bufferization.stages.planning.early_sizes import EarlySizes
 
@@ -152,12 +153,8 @@ class TypedPool(Pool):
 def bind_to_start_of(buffer: SSAValue, request: Request, rewriter: IRRewriter) -> None:
     """`buffer` is a whole allocation with the request's element type, and any shape."""
     builder = rewriter.builder(request.anchor)
-    dynamic = iter(request.dynamic_sizes(builder))
-    sizes = [next(dynamic) if size is None else size for size in request.type.shape]
-    strides: list[Index] = [1] * len(sizes)
-    for axis in reversed(range(len(sizes) - 1)):
-        strides[axis] = builder.multiply(strides[axis + 1], sizes[axis + 1])
-    request.bind(builder.reinterpret(buffer, request.type, sizes, strides), rewriter)
+    view = reinterpret_dense(builder, buffer, request.type, request.dynamic_sizes(builder))
+    request.bind(view, rewriter)
 
 
 def byte_buffer(size: int | None, space: Attribute) -> BufferType:

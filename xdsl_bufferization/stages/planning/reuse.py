@@ -31,7 +31,6 @@ from xdsl_bufferization.stages.planning.pools import (
     places_for_dynamic,
 )
 from xdsl_bufferization.stages.planning.requests import Pool, Request, Temporary
-from xdsl_bufferization.stages.planning.run_time import RunTimePool
 from xdsl_bufferization.stages.planning.slots import Slot, SlotAssignment, typed_pool
 
 
@@ -83,15 +82,10 @@ class _ReusePlan:
         self._freed: list[Pool] = []
         """The pools of loops with frees or dynamic sizes. Each gets a free, and is not shared."""
         self._requests = sorted(self._collect(), key=lambda request: request.first)
-        spans = [(r.first, r.last, self._bytes(r)) for r in (*self._requests, *self._freed)]
+        spans = [(r.first, r.last, r.sampled(samples)) for r in (*self._requests, *self._freed)]
         spans += [own_allocation(function, lifetime, samples) for lifetime in self._own]
         spans += [span for _, span in copied_results(function, samples)]
         self.profile = Profile([*spans, *in_callees])
-
-    def _bytes(self, request: Request) -> Bytes:
-        if isinstance(request, RunTimePool):
-            return request.stackings.height
-        return request.sampled(self._samples)
 
     def _collect(self) -> Iterator[Request]:
         """The requests for slots."""

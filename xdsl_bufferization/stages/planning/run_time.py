@@ -11,7 +11,13 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from xdsl_bufferization.analysis.live_bytes import LARGE_SAMPLE, Bytes, at_sample, most_live
+from xdsl_bufferization.analysis.live_bytes import (
+    LARGE_SAMPLE,
+    Bytes,
+    SampleSizes,
+    at_sample,
+    most_live,
+)
 from xdsl_bufferization.analysis.packing import Item, supports
 from xdsl_bufferization.analysis.sizes import round_up
 from xdsl_bufferization.interfaces.builder import BufferBuilder
@@ -80,6 +86,9 @@ class RunTimePool(Pool):
     @property
     def is_static(self) -> bool:
         return False
+
+    def sampled(self, samples: SampleSizes) -> Bytes:
+        return self.stackings.height
 
     def dynamic_sizes(self, builder: BufferBuilder) -> Sequence[SSAValue]:
         self.offsets, size = self.lay_out(self.early)

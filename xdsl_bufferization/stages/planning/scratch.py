@@ -30,9 +30,8 @@ from xdsl_bufferization.interfaces.allocator import Allocator
 from xdsl_bufferization.interfaces.builder import BufferBuilder
 from xdsl_bufferization.interfaces.slices import Index
 from xdsl_bufferization.ir.raw import operands_of
-from xdsl_bufferization.rewriting.parameters import append_parameters
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
-from xdsl_bufferization.rewriting.signatures import pass_arguments
+from xdsl_bufferization.rewriting.signatures import append_parameters, pass_arguments
 from xdsl_bufferization.stages.planning.early_sizes import EarlySizes
 from xdsl_bufferization.stages.planning.function import FunctionBuffers
 from xdsl_bufferization.stages.planning.requests import Pool, Request, byte_buffer
@@ -146,8 +145,7 @@ class CallScratch(Request):
         return self.scratch.pool.is_static
 
     def sampled(self, samples: SampleSizes) -> Bytes:
-        pool = self.scratch.pool
-        return pool.stackings.height if isinstance(pool, RunTimePool) else super().sampled(samples)
+        return self.scratch.pool.sampled(samples)
 
     def _operand_sizes(self, sizes: Sizes) -> list[Size]:
         function, operands = self.scratch.size_function, operands_of(self.anchor)

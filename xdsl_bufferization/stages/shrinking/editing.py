@@ -8,13 +8,13 @@ from xdsl_bufferization.dialects import arith, tensor
 from xdsl_bufferization.interfaces.data import ViewModel
 from xdsl_bufferization.ir.raw import operands_of, ops_of
 from xdsl_bufferization.ir.tree import block_of
-from xdsl_bufferization.models.lookup import model_of
+from xdsl_bufferization.models.lookup import fill_value, model_of
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
-from xdsl_bufferization.stages.shrinking.indexing import fill_scalar, tensor_structure
+from xdsl_bufferization.stages.shrinking.indexing import tensor_structure
 
 
 def _is_fill(op: Operation) -> bool:
-    return fill_scalar(op) is not None and tensor_structure(op) is not None
+    return fill_value(op) is not None and tensor_structure(op) is not None
 
 
 def erase_with_operands(op: Operation, rewriter: IRRewriter) -> None:

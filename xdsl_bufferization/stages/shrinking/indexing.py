@@ -67,12 +67,6 @@ def is_elementwise(op: Operation, producer: Structure) -> bool:
     )
 
 
-def fill_scalar(op: Operation) -> SSAValue | None:
-    """The scalar of an op that only fills its destination."""
-    model = model_of(op)
-    return model.fill_value(op) if isinstance(model, DestinationModel) else None
-
-
 def loop_extents(op: Structure) -> list[int]:
     """The number of iterations of each loop, or `DYNAMIC_INDEX`."""
     extents = [DYNAMIC_INDEX] * len(op.iterator_types)

@@ -15,11 +15,11 @@ from xdsl_bufferization.dialects.linalg.structured import Structure
 from xdsl_bufferization.interfaces.builder import BufferBuilder, segment_sizes, slice_properties
 from xdsl_bufferization.interfaces.slices import Slice, constant_of
 from xdsl_bufferization.ir.raw import ops_of
+from xdsl_bufferization.models.lookup import fill_value
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
 from xdsl_bufferization.stages.shrinking.editing import erase_with_operands
 from xdsl_bufferization.stages.shrinking.fusion import with_unit_dimensions
 from xdsl_bufferization.stages.shrinking.indexing import (
-    fill_scalar,
     has_plain_tensors,
     is_elementwise,
     shape_of,
@@ -70,7 +70,7 @@ def _as_pad(op: Operation, rewriter: IRRewriter) -> bool:
     if not isinstance(op, tensor.InsertSliceOp) or (part := _known_slice(op, 2)) is None:
         return False
     (low, sizes, strides), whole = part, tensor_type(op.result)
-    scalar = fill_scalar(op.dest.owner) if isinstance(op.dest.owner, Operation) else None
+    scalar = fill_value(op.dest.owner) if isinstance(op.dest.owner, Operation) else None
     if scalar is None or scalar.type != whole.element_type or set(strides) != {1}:
         return False
     high = [extent - a - b for extent, a, b in zip(whole.get_shape(), low, sizes, strict=True)]

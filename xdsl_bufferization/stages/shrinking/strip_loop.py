@@ -11,10 +11,11 @@ from xdsl_bufferization.dialects import arith, linalg, scf, tensor
 from xdsl_bufferization.interfaces.builder import BufferBuilder, index_array, segment_sizes, split
 from xdsl_bufferization.interfaces.slices import Index, mixed
 from xdsl_bufferization.ir.raw import operands_of
+from xdsl_bufferization.models.lookup import fill_value
 from xdsl_bufferization.rewriting.rewriter import IRRewriter
 from xdsl_bufferization.stages.shrinking.editing import erase_with_operands, sink_fills
 from xdsl_bufferization.stages.shrinking.groups import StripPlan
-from xdsl_bufferization.stages.shrinking.indexing import fill_scalar, shape_of, with_shape
+from xdsl_bufferization.stages.shrinking.indexing import shape_of, with_shape
 from xdsl_bufferization.stages.shrinking.windows import Reach, RowRange
 
 
@@ -136,7 +137,7 @@ class _Strips:
 
     def _blank(self, maker: Operation, shape: tuple[int, ...]) -> SSAValue | None:
         """A strip of an empty or filled tensor is made anew, so that the whole need not exist."""
-        scalar = fill_scalar(maker)
+        scalar = fill_value(maker)
         if scalar is None and not isinstance(maker, tensor.EmptyOp):
             return None
         strip_type = with_shape(maker.results[0], shape)

@@ -11,11 +11,7 @@ from typing import NoReturn, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
-    FileLineColLoc,
-    IntAttr,
     ModuleOp,
-    StringAttr,
-    UnknownLoc,
     UnregisteredAttr,
     UnregisteredOp,
 )
@@ -23,7 +19,7 @@ from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.parser import Parser
 from xdsl.universe import XDSL_UNIVERSE, Universe
 
-from xdsl_bufferization.compat.reading import place_in_text
+from xdsl_bufferization.compat.reading import locate_ops
 from xdsl_bufferization.dialects.registry import completed_dialects
 from xdsl_bufferization.dialects.validation import InputError, read_module
 
@@ -46,15 +42,8 @@ def read_input(
             raise
         ctx = _GuestContext(universe, (), allow_unregistered)
         module = read_module(ctx, text, name, first_line)
-    _locate_ops(module, StringAttr(name), first_line)
+    locate_ops(module, name, first_line)
     return ctx, module
-
-
-def _locate_ops(module: ModuleOp, file: StringAttr, first_line: int) -> None:
-    for op in module.walk():
-        if isinstance(op.location, UnknownLoc) and (place := place_in_text(op)) is not None:
-            line = IntAttr(place.line + first_line - 1)
-            op.location = FileLineColLoc(file, line, IntAttr(place.column))
 
 
 class _GuestContext(Context):

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import cache
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import ArgSpecParseError
 
 from xdsl_bufferization import register
 from xdsl_bufferization.checker import CannotCheck
-from xdsl_bufferization.compat.reading import place_in_text
+from xdsl_bufferization.compat.reading import locate_ops
 from xdsl_bufferization.dialects.validation import InputError, read_module, refuse_invalid
 from xdsl_bufferization.ir.errors import BufferizationError
 from xdsl_bufferization.ir.nesting import room_to_recurse
@@ -47,15 +47,8 @@ def own_module(context: Context, source: str | ModuleOp, name: str) -> ModuleOp:
     except BufferizationError as error:
         raise CannotCheck(str(error).removeprefix("error: ")) from None
     with room_to_recurse():
-        _locate_in_text(module, StringAttr(name))
+        locate_ops(module, name)
     return module
-
-
-def _locate_in_text(module: ModuleOp, file: StringAttr) -> None:
-    """Gives each op with no location its line, which passes hand on, for messages to point at."""
-    for op in module.walk():
-        if type(op.location) is UnknownLoc and (place := place_in_text(op)):
-            op.location = FileLineColLoc(file, IntAttr(place.line), IntAttr(place.column))
 
 
 def invalidity(module: ModuleOp) -> str | None:

@@ -6,12 +6,14 @@ from io import StringIO
 from typing import cast
 
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
-from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
 from xdsl_bufferization.analysis.aliases import ModuleAliases
 from xdsl_bufferization.analysis.call_graph import CallGraph
+from xdsl_bufferization.analysis.calling_convention import argument_attribute
+from xdsl_bufferization.analysis.calling_convention.arenas import ARENA_ALIGNMENT, arena_arguments
 from xdsl_bufferization.analysis.lifetimes import Lifetime, Lifetimes
 from xdsl_bufferization.analysis.scopes import has_body
 from xdsl_bufferization.analysis.size_bounds import SizeBounds
@@ -31,8 +33,6 @@ from xdsl_bufferization.ir.nesting import refuse_deep_nesting, room_to_recurse
 from xdsl_bufferization.models.lookup import model_of
 from xdsl_bufferization.tools.memory_use.arenas import arena_parts, most_live
 from xdsl_bufferization.tools.memory_use.records import Amount, Buffer, Copy, MemoryUse
-
-_ARENA_SIZE, _ARENA_ALIGNMENT = "bufferize.arena_size", "bufferize.arena_alignment"
 
 
 def memory_use(module: ModuleOp) -> list[MemoryUse]:
@@ -156,16 +156,11 @@ class _FunctionReader:
 
     def _arena_arguments(self) -> dict[SSAValue, Buffer]:
         buffers: dict[SSAValue, Buffer] = {}
-        for argument in self._arguments:
-            if (size := self._mark(argument, _ARENA_SIZE)) is not None:
-                buffers[argument] = self._buffer(argument, 0, self._order.last, "argument")
-                if isa(size, IntegerAttr):
-                    buffers[argument].size = Amount(size.value.data)
+        for argument, size in arena_arguments(self._function):
+            buffers[argument] = self._buffer(argument, 0, self._order.last, "argument")
+            if size is not None:
+                buffers[argument].size = Amount(size)
         return buffers
-
-    def _mark(self, argument: BlockArgument, name: str) -> Attribute | None:
-        marks = self._function.arg_attrs
-        return None if marks is None else marks.data[argument.index].data.get(name)
 
     def _written_arguments(self, arenas: Container[SSAValue]) -> dict[int, str]:
         # Whoever keeps a buffer may write it later.
@@ -194,7 +189,7 @@ class _FunctionReader:
 
     def _alignment(self, arena: SSAValue) -> int:
         if isinstance(arena, BlockArgument):
-            mark = self._mark(arena, _ARENA_ALIGNMENT)
+            mark = argument_attribute(self._function, arena.index, ARENA_ALIGNMENT)
             return mark.value.data if isa(mark, IntegerAttr) else 1
         op = cast(Operation, arena.owner)
         if isinstance(op, memref.GetGlobalOp):

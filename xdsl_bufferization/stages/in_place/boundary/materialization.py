@@ -106,14 +106,10 @@ class Materializations:
         destination.root.mark_written()
 
     def _write_through(self, op: Operation, named: NamedMemory) -> None:
-        views: list[Operation] = []
-        path = named.path
-        while path.view_of is not None:
-            views.append(cast(Operation, path.tensor.owner))
-            path = path.view_of
+        _, views = named.path.steps()
         memory: BufferAssignment | None = self._inputs.memory[named.input]
         memory.root.mark_written()
-        for view in reversed(views):
+        for view in views:
             model = cast(ViewModel, self._state.program.models[view])
             if (memory := assignment_of_view(view, model, memory)) is None:
                 raise _refusal(op, "no view of a buffer with its layout shows that tensor")
