@@ -3,7 +3,8 @@
 import pytest
 from xdsl.transforms.canonicalize import CanonicalizePass
 
-from ir_text import context, read, write
+from every_pass import compiled
+from ir_text import write
 from xdsl_bufferization.tools.check_buffers import check_buffers
 
 M = "memref<4xf32>"
@@ -40,10 +41,7 @@ def program(*lines: str) -> str:
 
 
 def canonical(text: str) -> str:
-    module = read(text)
-    CanonicalizePass().apply(context(), module)
-    module.verify()
-    return write(module)
+    return write(compiled(text, CanonicalizePass()))
 
 
 FOLDED = {

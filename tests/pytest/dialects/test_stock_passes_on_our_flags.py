@@ -9,9 +9,8 @@ import pytest
 from xdsl.dialects.builtin import IntegerAttr, i32
 from xdsl.interpreter import Interpreter
 from xdsl.interpreters import register_implementations
-from xdsl.passes import PassPipeline
-from xdsl.transforms import get_all_passes
 
+from every_pass import compiled
 from ir_text import context, read, write
 from xdsl_bufferization.ir.errors import BufferizationError
 
@@ -28,16 +27,9 @@ COUNT_TO_200 = """func.func @main(%start: i32) -> i32 {
 }"""
 
 
-def after(passes, text):
-    module = read(text)
-    PassPipeline.parse_spec(get_all_passes(), passes).apply(context(), module)
-    module.verify()
-    return module
-
-
 @pytest.mark.parametrize("passes", ["", "canonicalize", "scf-for-loop-unroll", "convert-scf-to-cf"])
 def test_the_loop_still_counts_to_200(passes):
-    interpreter = Interpreter(after(passes, COUNT_TO_200))
+    interpreter = Interpreter(compiled(COUNT_TO_200, passes))
     register_implementations(interpreter, context())
     assert interpreter.call_op("main", (IntegerAttr(0, i32),)) == (IntegerAttr(200, i32),)
 
@@ -64,19 +56,19 @@ LOOP = "scf.for {} %i = %c0 to %c4 step %c1"
 def test_an_optimization_changes_only_the_signed_loop(passes, body):
     for flag in ("", "unsigned"):
         text = f"func.func @f(%m: memref<4xf32>) {{\n{BOUNDS}\n{body.format(flag)}\nreturn\n}}"
-        assert (write(after(passes, text)) == write(read(text))) == bool(flag)
+        assert (write(compiled(text, passes)) == write(read(text))) == bool(flag)
 
 
 @pytest.mark.parametrize("passes", ["convert-scf-to-riscv-scf", "convert-scf-to-x86-scf"])
 def test_a_back_end_that_compares_signed_refuses(passes):
     with pytest.raises(BufferizationError, match=r"'scf\.for' in @main is unsigned"):
-        after(passes, COUNT_TO_200)
+        compiled(COUNT_TO_200, passes)
 
 
 @pytest.mark.parametrize("flag", ["", "no_inline"])
 def test_canonicalize_keeps_a_region_that_is_not_to_be_inlined(flag):
     text = f'scf.execute_region {flag} {{ "a.b"() : () -> () scf.yield }}'
-    assert ("execute_region" in write(after("canonicalize", text))) == bool(flag)
+    assert ("execute_region" in write(compiled(text, "canonicalize"))) == bool(flag)
 
 
 def test_the_generic_form_is_enough_in_a_fresh_process():

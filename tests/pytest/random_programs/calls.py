@@ -118,6 +118,14 @@ class Calls(ControlFlow):
         writer.finish([f"{text} {marks}" for text in declared(parameters)], results, is_public)
         return self._call(callee, "%fuel", arguments, results)
 
+    def maybe_outlined(
+        self, percent: int, arguments: Sequence[Value], write: Callable[..., Sequence[Value]]
+    ) -> Sequence[Value]:
+        """Runs `write` in a callee with this chance, and else right here."""
+        if self.choose.chance(percent):
+            return self.outlined(arguments, write)
+        return write(self, *arguments)
+
     def passed_along(self, value: Value, other: Value) -> Value:
         """One of two values of one type, whatever that is, after a call, a branch or a loop."""
         how = self.choose.one_of(["select", "if", "loop", "call"])
@@ -130,7 +138,7 @@ class Calls(ControlFlow):
             arms = f"{{ scf.yield {value} : {{}} }} else {{ scf.yield {other} : {{}} }}"
             return self.make(slot, f"scf.if {self.condition()} -> ({{}}) {arms}")
         a, b, result, rest = self.named_like([slot] * 4)
-        bounds = f"{self.constant(0)} to {self.number(self.trip_count())} step {self.constant(1)}"
+        bounds = self.bounds(self.trip_count())
         self.line(
             f"{result}, {rest} = scf.for {self.new_name('%i')} = {bounds} "
             f"iter_args({a} = {value}, {b} = {other}) -> ({types([a, b])}) "

@@ -69,6 +69,10 @@ class ControlFlow(Computations):
     def trip_count(self) -> int:
         return self.choose.weighted({2: 4, 3: 5, 1: 1, 0: 1})
 
+    def bounds(self, end: int, step: int = 1) -> str:
+        """Those of an `scf.for` from 0."""
+        return f"{self.constant(0)} to {self.number(end)} step {self.constant(step)}"
+
     def for_loop(self) -> None:
         if not self.can_nest():
             return
@@ -81,7 +85,7 @@ class ControlFlow(Computations):
         dialect = "affine" if self.choose.chance(15) else "scf"
         bounds = f"0 to {count}"
         if dialect == "scf":
-            bounds = f"{self.constant(0)} to {self.number(count)} step {self.constant(1)}"
+            bounds = self.bounds(count)
         opening = f"{dialect}.for {counter} = {bounds}"
         if slots:
             pairs = listed([f"{a} = {b}" for a, b in zip(carried, first, strict=True)])
@@ -203,7 +207,7 @@ class ControlFlow(Computations):
     def summed(self, count: int, term: Callable[[], Value]) -> Value:
         """A loop that adds up the `i32` whose ops `term` writes."""
         (old, result), i = self.named_like([Value()] * 2), self.new_name("%i")
-        bounds = f"{self.constant(0)} to {self.number(count)} step {self.constant(1)}"
+        bounds = self.bounds(count)
         opening = f"{result} = scf.for {i} = {bounds} iter_args({old} = {self.scalar()}) -> (i32)"
         with self.region(opening, Index(i, max(count - 1, 0))):
             total = self.op(f"arith.addi {old}, {term()} : i32")

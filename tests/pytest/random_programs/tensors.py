@@ -164,7 +164,7 @@ class TensorWriter(Calls):
         first = self.with_elements(lambda value: len(value.shape) == 1)
         (carried, result), i = self.named_like([first, first]), self.new_name("%i")
         dialect, (count,) = self.choose.one_of(["scf", "affine"]), first.shape
-        bounds = f"{self.constant(0)} to {self.number(count)} step {self.constant(1)}"
+        bounds = self.bounds(count)
         opening = (
             f"{result} = {dialect}.for {i} = {bounds if dialect == 'scf' else f'0 to {count}'}"
         )
@@ -189,7 +189,7 @@ class TensorWriter(Calls):
             end = self.hidden(rows) if self.is_dynamic() else rows
             opening = f"scf.forall ({i}) = (0) to ({end}) step ({height}) shared_outs"
         else:
-            bounds = f"{self.constant(0)} to {self.number(rows)} step {self.constant(height)}"
+            bounds = self.bounds(rows, height)
             opening = f"scf.for {i} = {bounds} iter_args"
         opening = f"{result} = {opening}({carried} = {first}) -> ({first.type})"
         limits = self.concurrently() if is_parallel else nullcontext()

@@ -2,7 +2,15 @@
 
 from itertools import count
 
+from xdsl_bufferization.tools.check_buffers import check_buffers
+
+ARENA = "bufferize{arena=true}"
 _numbers = count()
+
+
+def costs(text, pipeline=ARENA):
+    after = check_buffers(text, pipeline).after
+    return after.allocs, after.peak
 
 
 def make(name: str, shape: str, sizes: str = "", extra: str = "") -> str:

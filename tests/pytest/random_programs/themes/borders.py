@@ -43,7 +43,7 @@ def snapshot(w):
         return [_with_rank(w, _to_tensor(w, _hiding_the_rank(w, buffer))), buffer]
 
     buffer = w.anything()
-    tensor, buffer = w.outlined([buffer], take) if w.choose.chance(25) else take(w, buffer)
+    tensor, buffer = w.maybe_outlined(25, [buffer], take)
     _maybe_overwrite(w, buffer)
     w.keep(tensor)
 
@@ -64,7 +64,7 @@ def expose(w):
         return [_with_rank(w, _to_buffer(w, _hiding_the_rank(w, tensor), w.choose.chance(75)))]
 
     tensor = w.anything()
-    (buffer,) = w.outlined([tensor], take) if w.choose.chance(25) else take(w, tensor)
+    (buffer,) = w.maybe_outlined(25, [tensor], take)
     _maybe_overwrite(w, tensor)
     w.keep(buffer)
 
@@ -133,10 +133,7 @@ def materialize_through_a_tensor(w):
         return []
 
     buffer = w.filled(w.blank(w.shaped()))
-    if w.choose.chance(50):
-        w.outlined([buffer], write)
-    else:
-        write(w, buffer)
+    w.maybe_outlined(50, [buffer], write)
     w.keep(w.digest(buffer))
 
 

@@ -23,7 +23,7 @@ def stepped_state(w):
 
     if w.choose.chance(60):
         count, i = w.trip_count(), w.new_name("%i")
-        bounds = f"{w.constant(0)} to {w.number(count)} step {w.constant(1)}"
+        bounds = w.bounds(count)
         opening = f"{result} = scf.for {i} = {bounds} iter_args({state} = {old}) -> ({old.type})"
         with w.region(opening, Index(i, max(count - 1, 0))):
             step(state)

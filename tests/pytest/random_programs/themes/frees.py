@@ -27,10 +27,7 @@ def _reallocated(w, old):
 def realloc(w):
     old = _new(w, w.shaped((w.choose.between(1, 4),)))
     w.statements(1)
-    if w.choose.chance(50):
-        (new,) = w.outlined([old], lambda w, given: [_reallocated(w, given)])
-    else:
-        new = _reallocated(w, old)
+    (new,) = w.maybe_outlined(50, [old], lambda w, given: [_reallocated(w, given)])
     w.keep(w.maybe_owned(new))
 
 

@@ -57,16 +57,14 @@ def use_variable(w):
         w.line(f"ml_program.global_store {name} = {new} : {like.type}")
         return [new] * w.choose.chance(30)
 
-    def perhaps_in_a_callee(write, *arguments):
-        return w.outlined(arguments, write) if w.choose.chance(30) else write(w, *arguments)
-
     if how != "store":
-        (loaded,) = perhaps_in_a_callee(load)
+        (loaded,) = w.maybe_outlined(30, [], load)
         if how == "load" or w.choose.chance(40):
             w.keep(loaded)
     if how != "load":
         w.statements(1)
-        for stored in perhaps_in_a_callee(store, loaded if how == "update" else w.for_slot(like)):
+        new = loaded if how == "update" else w.for_slot(like)
+        for stored in w.maybe_outlined(30, [new], store):
             w.keep(stored)
 
 

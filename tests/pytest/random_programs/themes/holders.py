@@ -39,13 +39,10 @@ def hold(w):
     def load(w, cell):
         return [w.make(holder, f"memref.load {cell}[] : {cell.type}")]
 
-    def run(work, *operands):
-        return w.outlined(operands, work) if w.choose.chance(25) else work(w, *operands)
-
     if w.choose.chance(45):
-        run(store, _cell(holder), w.for_slot(holder))
+        w.maybe_outlined(25, [_cell(holder), w.for_slot(holder)], store)
     if w.choose.chance(70):
-        w.receive(run(load, _cell(holder)))
+        w.receive(w.maybe_outlined(25, [_cell(holder)], load))
 
 
 def table_of_rows(w):

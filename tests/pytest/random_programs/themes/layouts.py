@@ -12,9 +12,7 @@ _OPAQUE_MAPS = {
 
 
 def _here_or_in_a_callee(w, value, make):
-    if w.choose.chance(25):
-        return w.outlined([value], lambda callee, given: [make(callee, given)])[0]
-    return make(w, value)
+    return w.maybe_outlined(25, [value], lambda writer, given: [make(writer, given)])[0]
 
 
 def _with_stride(w, whole, stride):

@@ -10,8 +10,8 @@ def _loop(w, first, step):
     carried, results, i = w.named_like(first), w.named_like(first), w.new_name("%i")
     count, pairs = w.choose.between(0, 7), zip(carried, first, strict=True)
     opening = (
-        f"{listed(results)} = scf.for {i} = {w.constant(0)} to {w.number(count)} "
-        f"step {w.constant(1)} iter_args({listed([f'{a} = {b}' for a, b in pairs])}) "
+        f"{listed(results)} = scf.for {i} = {w.bounds(count)} "
+        f"iter_args({listed([f'{a} = {b}' for a, b in pairs])}) "
         f"-> ({types(first)})"
     )
     with w.region(opening, Index(i, max(count - 1, 0))):

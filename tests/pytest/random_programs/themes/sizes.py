@@ -85,7 +85,7 @@ def grow(w):
     first = w.with_elements(lambda value: len(value.shape) == 1)
     first, count = w.cast(first, replace(first, dynamic=(True,))), w.trip_count()
     (carried, result), i = w.named_like([first, first]), w.new_name("%i")
-    bounds = f"{w.constant(0)} to {w.number(count)} step {w.constant(1)}"
+    bounds = w.bounds(count)
     opening = f"{result} = scf.for {i} = {bounds} iter_args({carried} = {first}) -> ({first.type})"
     with w.region(opening, Index(i, max(count - 1, 0))):
         changed = w.inserted(carried)

@@ -6,18 +6,12 @@ import pytest
 
 from every_pass import compiled
 from ir_text import write
-from planning_programs import brief, call, callee, loop, main, make, use
+from planning_programs import ARENA, brief, call, callee, costs, loop, main, make, use
 from tool_paths import mlir_opt, needs_mlir
 from xdsl_bufferization.ir.errors import BufferizationError
 from xdsl_bufferization.tools.check_buffers import check_buffers
 
-ARENA = "bufferize{arena=true}"
 AS_ARGUMENT = "bufferize{arena=true arena-mode=arg}"
-
-
-def costs(text, pipeline=ARENA):
-    after = check_buffers(text, pipeline).after
-    return after.allocs, after.peak
 
 
 def signature(text, pipeline, name):

@@ -6,20 +6,14 @@ import pytest
 
 from every_pass import compiled
 from ir_text import read, write
-from planning_programs import brief, call, callee, loop, main, make, use
+from planning_programs import ARENA, brief, call, callee, costs, loop, main, make, use
 from random_programs import generate
 from xdsl_bufferization.rewriting.passes import sweep
 from xdsl_bufferization.tools.check_buffers import check_buffers
 from xdsl_bufferization.transforms.bufferize import BufferizePass, ReuseBuffers
 from xdsl_bufferization.transforms.plan_buffers import PlanBuffers, PlanBuffersPass
 
-ARENA = "bufferize{arena=true}"
 BOTH = pytest.mark.parametrize("pipeline", ["bufferize", ARENA])
-
-
-def costs(text, pipeline=ARENA):
-    after = check_buffers(text, pipeline).after
-    return after.allocs, after.peak
 
 
 def together(first, second, shape, sizes=""):
